@@ -1,0 +1,121 @@
+//! The model of `AWS::EKS::Manifest`. Its doc comments become the schema's descriptions.
+
+use std::collections::BTreeMap;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+
+use crate::cluster;
+
+pub const DEFAULT_TIMEOUT_SECONDS: u32 = 900;
+pub(crate) const MAX_TIMEOUT_SECONDS: u32 = 12 * 60 * 60;
+
+const NAME_PATTERN: &str = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$";
+
+/// Kubernetes objects in an Amazon EKS cluster, from YAML or JSON text. They are applied
+/// server-side, awaited until they are ready, pruned when they leave the text, and deleted with
+/// the resource.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub struct Manifest {
+    /// The name of the cluster, or its ARN if it is in another region.
+    #[schemars(regex(pattern = cluster::PATTERN))]
+    pub cluster_name: String,
+
+    /// The name of this resource, unique in the cluster. The default is the logical ID followed by
+    /// a hash of the stack ID.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = NAME_PATTERN))]
+    pub name: Option<String>,
+
+    /// The objects, as YAML or JSON text with any number of documents.
+    pub manifest: String,
+
+    /// The namespace of objects that name none. The default is `default`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"))]
+    pub namespace: Option<String>,
+
+    /// Whether to create `Namespace` if it is missing. A namespace made this way is never deleted.
+    /// The default is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub create_namespace: Option<bool>,
+
+    /// Values for `${Name}` placeholders in the manifest. A value stays one scalar, whatever it
+    /// contains.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "variables_schema")]
+    pub variables: Option<BTreeMap<String, String>>,
+
+    /// What an unknown placeholder means. `Strict`, the default once `Variables` is set, makes it
+    /// an error. `DeclaredOnly` leaves it as written, for manifests that hold shell scripts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub substitution: Option<Substitution>,
+
+    /// Whether to wait until the objects are ready. The default is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<bool>,
+
+    /// How long a whole create, update or delete may take, in seconds. The default is 900.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_TIMEOUT_SECONDS))]
+    pub timeout_seconds: Option<u32>,
+
+    /// The number of the revision in force. It starts at 1, grows with each update, and goes back
+    /// with a rollback.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+
+    /// The address of the first Service, Ingress or Gateway that had a load balancer when the last
+    /// successful operation ended. Empty if none had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load_balancer_hostname: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Substitution {
+    Strict,
+    DeclaredOnly,
+}
+
+/// All that READ and DELETE are promised.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub struct ManifestIdentifier {
+    #[schemars(regex(pattern = cluster::PATTERN))]
+    pub cluster_name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = NAME_PATTERN))]
+    pub name: Option<String>,
+}
+
+/// The input of LIST.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub struct ManifestListFilter {
+    #[schemars(regex(pattern = cluster::PATTERN))]
+    pub cluster_name: String,
+}
+
+impl Manifest {
+    /// The properties that a template can set, without the attributes that READ adds.
+    pub fn without_attributes(self) -> Self {
+        Self { revision: None, load_balancer_hostname: None, ..self }
+    }
+
+    /// The properties that decide which objects there are. An update that leaves them alone
+    /// applies the stored objects.
+    pub fn render_inputs(&self) -> Self {
+        Self { wait: None, timeout_seconds: None, ..self.clone().without_attributes() }
+    }
+}
+
+/// The registry allows a map only through `patternProperties`. Names have no colon, which keeps
+/// them apart from the built-in ones.
+fn variables_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({
+        "type": "object",
+        "patternProperties": {"^[A-Za-z0-9_.-]{1,128}$": {"type": "string"}},
+        "additionalProperties": false,
+    })
+}
