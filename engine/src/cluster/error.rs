@@ -1,0 +1,189 @@
+//! What a failed request means.
+
+use std::error::Error;
+use std::fmt::Display;
+
+use http::StatusCode;
+use kube::core::Status;
+
+use crate::failure::{Failure, FailureKind};
+use crate::object::{ObjectId, SECRET};
+
+/// The server answers 500 to an apply that does not fit the schema, such as an unknown field.
+const MISFIT: &str = "failed to create typed patch object";
+const MISFIT_FOR_GOOD: [&str; 3] =
+    [MISFIT, "failed to create typed live object", "failed to create manager for existing fields"];
+/// Admission answers 403 until a controller has caught up with a new namespace or quota.
+const NOT_CAUGHT_UP: [&str; 2] = ["error looking up service account", "status unknown for quota"];
+const BY_AUTHORIZER: [&str; 2] = ["is forbidden: User \"", "forbidden: User \""];
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ApiError {
+    #[error("{}", .0.message)]
+    Status(Box<Status>),
+    #[error("cannot reach {url}: {cause}")]
+    Transport { url: String, cause: String },
+    #[error("the exchange with the API server was not the JSON that was expected")]
+    Unintelligible,
+}
+
+impl ApiError {
+    pub(super) fn status(code: StatusCode, body: &[u8]) -> Self {
+        let mut status = serde_json::from_slice::<Status>(body).unwrap_or_default().with_code(code.as_u16());
+        if status.message.is_empty() {
+            status.message = format!("the API server answered {code}");
+        }
+        Self::Status(status.boxed())
+    }
+
+    pub(super) fn transport(url: &str, error: &dyn Error) -> Self {
+        let root = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+        Self::Transport { url: url.to_owned(), cause: root.to_string() }
+    }
+
+    pub fn is(&self, code: StatusCode) -> bool {
+        matches!(self, Self::Status(status) if status.code == code.as_u16())
+    }
+
+    pub fn missing_namespace(&self) -> Option<&str> {
+        let Self::Status(status) = self else { return None };
+        let details =
+            status.details.as_ref().filter(|details| status.code == 404 && details.kind == "namespaces")?;
+        Some(&details.name)
+    }
+
+    /// The failure of a request about `subject`.
+    pub fn about(self, subject: impl Display) -> Failure {
+        let failure = Failure::new(self.kind(), format!("{subject}: {self}"));
+        match &self {
+            Self::Transport { .. } => failure.advise(
+                "The handler runs outside your VPC, so the cluster's endpoint must be public and open to all addresses.",
+            ),
+            _ if self.missing_namespace().is_some() => {
+                failure.advise("Add the Namespace to the manifest, or make it the Namespace property with CreateNamespace on.")
+            }
+            _ => failure,
+        }
+    }
+
+    /// The failure of a request that carried the object. The server's validation quotes values,
+    /// so for a Secret only the fields are named.
+    pub fn about_writing(self, id: &ObjectId) -> Failure {
+        let Self::Status(status) = &self else { return self.about(id) };
+        let causes =
+            status.details.iter().flat_map(|details| &details.causes).filter(|cause| !cause.field.is_empty());
+        let fields: Vec<&str> = causes.map(|cause| cause.field.as_str()).collect();
+        let immutable = self.kind() == FailureKind::Invalid && status.message.contains("immutable");
+        // An invalid value is quoted in full, and a pod template would crowd out the reason.
+        let failure = if !fields.is_empty() && (immutable || id.group_kind() == SECRET) {
+            let verdict = if immutable { "cannot be changed" } else { "is invalid" };
+            Failure::new(self.kind(), format!("{id}: {} {verdict}", fields.join(", ")))
+        } else if let Some((_, misfit)) =
+            status.message.split_once(MISFIT).and_then(|(_, rest)| rest.split_once("): "))
+        {
+            Failure::new(self.kind(), format!("{id}: {}", explain_misfit(misfit)))
+        } else {
+            self.about(id)
+        };
+        if immutable {
+            failure.advise("The field is immutable: give the object a new name, so that it is replaced.")
+        } else {
+            failure
+        }
+    }
+
+    fn kind(&self) -> FailureKind {
+        let status = match self {
+            Self::Status(status) => status,
+            Self::Transport { .. } => return FailureKind::Unreachable,
+            Self::Unintelligible => return FailureKind::ServerError,
+        };
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| status.message.contains(phrase));
+        match status.code {
+            // A webhook chooses its own code.
+            _ if says(&["denied the request"]) || says(&MISFIT_FOR_GOOD) => FailureKind::Invalid,
+            401 => FailureKind::Refused,
+            403 if says(&["because it is being terminated"]) => FailureKind::Waiting,
+            403 if says(&NOT_CAUGHT_UP) => FailureKind::Missing,
+            403 if says(&BY_AUTHORIZER) => FailureKind::Refused,
+            403 | 405 if says(&["definition is terminating"]) => FailureKind::Waiting,
+            404 => FailureKind::Missing,
+            409 => FailureKind::Waiting,
+            429 => FailureKind::Throttled,
+            500 if says(&["request is too large", "larger than max"]) => FailureKind::Invalid,
+            408 | 500.. => FailureKind::ServerError,
+            _ => FailureKind::Invalid,
+        }
+    }
+}
+
+/// Rewords the schema check's findings without the Go values that it prints.
+fn explain_misfit(findings: &str) -> String {
+    let findings = findings.lines().map(str::trim).filter(|line| *line != "errors:").map(|finding| {
+        match finding.split_once(", got ") {
+            Some((expected, _)) if expected.ends_with("expected string") => {
+                format!("{expected}; put the value in quotes")
+            }
+            Some((expected, _)) => expected.to_owned(),
+            None => finding.replace("field not declared in schema", "unknown field"),
+        }
+    });
+    findings.collect::<Vec<_>>().join("; ")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn error(code: u16, message: &str) -> ApiError {
+        ApiError::status(
+            StatusCode::from_u16(code).unwrap(),
+            json!({"message": message}).to_string().as_bytes(),
+        )
+    }
+
+    #[test]
+    fn only_trouble_that_may_pass_is_waited_out() {
+        for (code, message, expected) in [
+            (401, "Unauthorized", FailureKind::Refused),
+            (
+                403,
+                r#"secrets "a" is forbidden: User "u" cannot get resource "secrets""#,
+                FailureKind::Refused,
+            ),
+            (403, r#"pods "a" is forbidden: violates PodSecurity "restricted:latest""#, FailureKind::Invalid),
+            (
+                403,
+                r#"pods "a" is forbidden: error looking up service account n/default"#,
+                FailureKind::Missing,
+            ),
+            (
+                403,
+                "unable to create new content in namespace n because it is being terminated",
+                FailureKind::Waiting,
+            ),
+            (500, r#"admission webhook "w" denied the request: no"#, FailureKind::Invalid),
+            (
+                500,
+                r#"Internal error occurred: failed calling webhook "w": connection refused"#,
+                FailureKind::ServerError,
+            ),
+            (500, "etcdserver: request is too large", FailureKind::Invalid),
+            (500, "etcdserver: too many requests", FailureKind::ServerError),
+            (429, "", FailureKind::Throttled),
+        ] {
+            assert_eq!(error(code, message).kind(), expected, "{message}");
+        }
+    }
+
+    #[test]
+    fn an_answer_that_is_no_status_still_has_its_code() {
+        let failure = ApiError::status(StatusCode::BAD_GATEWAY, b"<html>").about("x");
+        assert_eq!(
+            (failure.kind, failure.cause.as_str()),
+            (FailureKind::ServerError, "x: the API server answered 502 Bad Gateway")
+        );
+    }
+}

@@ -1,0 +1,183 @@
+//! Reading only the metadata of objects, which is all that ownership needs, and is small.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use futures_util::TryStreamExt;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::{ApiError, Cluster, Kinds, METADATA, METADATA_LIST, Path, concurrently, found};
+use crate::annotations;
+use crate::digest::digest;
+use crate::failure::Failure;
+use crate::object::ObjectId;
+
+const PAGE_SIZE: usize = 250;
+/// A page of a list is worth its cost in place of about this many single reads.
+const READS_PER_PAGE: usize = 16;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Metadata {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub uid: String,
+    pub resource_version: String,
+    pub deletion_timestamp: Option<String>,
+    pub finalizers: Vec<String>,
+    pub owner_references: Vec<IgnoredAny>,
+    pub labels: BTreeMap<String, String>,
+    /// Only those that say who owns the object and what becomes of it. Others can be large.
+    #[serde(deserialize_with = "ownership_annotations")]
+    pub annotations: BTreeMap<String, String>,
+    pub managed_fields: Vec<FieldManager>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub(crate) struct FieldManager {
+    pub manager: String,
+    pub time: String,
+    #[serde(rename = "fieldsV1", deserialize_with = "digested")]
+    fields: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Item {
+    pub metadata: Metadata,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct List {
+    metadata: ListMetadata,
+    items: Option<Vec<Item>>,
+}
+
+#[derive(Default, Deserialize)]
+struct ListMetadata {
+    r#continue: Option<String>,
+}
+
+pub(crate) struct MetadataPage {
+    pub items: Vec<Metadata>,
+    pub next: Option<String>,
+}
+
+impl Metadata {
+    pub fn is_terminating(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.get(key).map(String::as_str)
+    }
+}
+
+impl Cluster {
+    pub(crate) async fn metadata(&self, path: &Path) -> Result<Option<Metadata>, ApiError> {
+        Ok(found(self.fetch::<Item>(path, METADATA).await)?.map(|item| item.metadata))
+    }
+
+    pub(crate) async fn metadata_page(
+        &self,
+        collection: &Path,
+        size: usize,
+        from: Option<&str>,
+    ) -> Result<MetadataPage, ApiError> {
+        let path =
+            collection.clone().with("limit", &size.to_string()).with("continue", from.unwrap_or_default());
+        let list = found(self.fetch::<List>(&path, METADATA_LIST).await)?.unwrap_or_default();
+        Ok(MetadataPage {
+            items: list.items.into_iter().flatten().map(|item| item.metadata).collect(),
+            next: list.metadata.r#continue.filter(|next| !next.is_empty()),
+        })
+    }
+
+    /// The items of a collection that `wanted` picks, read a page at a time.
+    pub(crate) async fn select(
+        &self,
+        collection: &Path,
+        wanted: impl Fn(&Metadata) -> bool,
+    ) -> Result<Vec<Metadata>, ApiError> {
+        let (mut selected, mut from) = (Vec::new(), None);
+        loop {
+            let page = self.metadata_page(collection, PAGE_SIZE, from.as_deref()).await?;
+            selected.extend(page.items.into_iter().filter(&wanted));
+            from = page.next;
+            if from.is_none() {
+                return Ok(selected);
+            }
+        }
+    }
+
+    /// The metadata of those of `objects` that exist, by their number. Many objects of one
+    /// collection are listed; a few, or a few among very many, are read one by one.
+    pub(crate) async fn observe<'a>(
+        &self,
+        kinds: &Kinds,
+        objects: impl IntoIterator<Item = (usize, (&'a ObjectId, &'a str))>,
+    ) -> Result<HashMap<usize, Metadata>, Failure> {
+        let mut collections = HashMap::new();
+        for (number, (id, version)) in objects {
+            // A kind that is not served has no objects.
+            let Some(kind) = kinds.any_version(id, version) else { continue };
+            let collection = collections.entry((id.group_kind(), id.namespace.as_deref()));
+            collection.or_insert((kind, Names::new())).1.insert(&id.name, (number, id));
+        }
+        let lists = concurrently(collections, async |((_, namespace), (kind, mut unseen))| {
+            let seen = self.list_some(&kind.collection(namespace), &mut unseen).await;
+            let seen = seen.map_err(|error| error.about(format_args!("listing {}", kind.plural)))?;
+            Ok::<_, Failure>((kind, seen, unseen))
+        });
+        let (mut observed, mut singles) = (HashMap::new(), Vec::new());
+        for (kind, seen, unseen) in lists.try_collect::<Vec<_>>().await? {
+            observed.extend(seen);
+            singles.extend(unseen.into_values().map(|(number, id)| (number, id, Rc::clone(&kind))));
+        }
+        let reads = concurrently(singles, async |(number, id, kind)| {
+            let metadata = self.metadata(&kind.path(id)).await.map_err(|error| error.about(id))?;
+            Ok::<_, Failure>(metadata.map(|metadata| (number, metadata)))
+        });
+        observed.extend(reads.try_collect::<Vec<_>>().await?.into_iter().flatten());
+        Ok(observed)
+    }
+
+    /// Lists for as long as that pays, and leaves in `unseen` the names that it has not settled.
+    async fn list_some(
+        &self,
+        collection: &Path,
+        unseen: &mut Names<'_>,
+    ) -> Result<Vec<(usize, Metadata)>, ApiError> {
+        let (mut seen, mut from) = (Vec::new(), None);
+        for _ in 0..unseen.len() / READS_PER_PAGE {
+            let page = self.metadata_page(collection, PAGE_SIZE, from.as_deref()).await?;
+            seen.extend(
+                page.items.into_iter().filter_map(|item| Some((unseen.remove(item.name.as_str())?.0, item))),
+            );
+            from = page.next;
+            if from.is_none() || unseen.is_empty() {
+                unseen.clear();
+                break;
+            }
+        }
+        Ok(seen)
+    }
+}
+
+type Names<'a> = HashMap<&'a str, (usize, &'a ObjectId)>;
+
+fn ownership_annotations<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, String>, D::Error> {
+    let mut all = BTreeMap::<String, String>::deserialize(deserializer)?;
+    all.retain(|key, _| key.starts_with(annotations::PREFIX) || key.contains("helm.sh/"));
+    Ok(all)
+}
+
+fn digested<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(digest(Box::<RawValue>::deserialize(deserializer)?.get()))
+}

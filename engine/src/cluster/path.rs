@@ -1,0 +1,55 @@
+//! URLs of the Kubernetes API, in which every name stays one segment or one value.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+#[derive(Clone, Debug)]
+pub(crate) struct Path(String);
+
+impl Path {
+    pub fn root(segment: &str) -> Self {
+        Self(String::new()).join(segment)
+    }
+
+    pub fn api(group: &str, version: &str) -> Self {
+        if group.is_empty() {
+            Self::root("api").join(version)
+        } else {
+            Self::root("apis").join(group).join(version)
+        }
+    }
+
+    /// A namespaced collection of the core group.
+    pub fn core(namespace: &str, plural: &str) -> Self {
+        Self::api("", "v1").join("namespaces").join(namespace).join(plural)
+    }
+
+    pub fn join(mut self, segment: &str) -> Self {
+        self.0.push('/');
+        self.0.extend(utf8_percent_encode(segment, RESERVED));
+        self
+    }
+
+    pub fn with(mut self, parameter: &str, value: &str) -> Self {
+        self.0.push(if self.0.contains('?') { '&' } else { '?' });
+        self.0.extend([parameter, "="]);
+        self.0.extend(utf8_percent_encode(value, RESERVED));
+        self
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_values_cannot_change_the_url() {
+        let path = Path::core("a", "pods").join("x?y#z/w").with("labelSelector", "a=b&c").with("limit", "1");
+        assert_eq!(path.as_str(), "/api/v1/namespaces/a/pods/x%3Fy%23z%2Fw?labelSelector=a%3Db%26c&limit=1");
+    }
+}

@@ -1,0 +1,196 @@
+//! Finds out why an object is not ready: from its pods, their logs and the warning events.
+//!
+//! Every request here is optional. If one fails, the message only says less.
+
+use serde_json::Value;
+
+use crate::cluster::{Cluster, Path};
+use crate::json::Lenient;
+use crate::object::{JOB, ObjectId};
+use crate::readiness::{condition, join_present};
+
+const PODS_EXAMINED: &str = "200";
+const LOG_LINES: &str = "5";
+/// Far more than a message holds, so that a secret cut in two here is never shown.
+const LOG_BYTES: &str = "65536";
+
+/// What is known beyond the object's own status.
+pub(crate) async fn explain(cluster: &Cluster, id: &ObjectId, object: &Value) -> Option<String> {
+    let pods = pods_of(cluster, id, object).await;
+    let mut unwell: Vec<&Value> = pods.iter().filter(|pod| is_unwell(pod)).collect();
+    unwell.sort_by_key(|pod| (trouble(pod).is_some(), pod["metadata"]["creationTimestamp"].text()));
+    let Some(pod) = unwell.last() else { return latest_warning(cluster, id).await };
+
+    let pod_id = ObjectId {
+        group: String::new(),
+        kind: "Pod".into(),
+        name: pod["metadata"]["name"].text().into(),
+        ..id.clone()
+    };
+    let mut why = match trouble(pod) {
+        Some(Trouble { why, logs_of: Some((container, previous)) }) => {
+            why + &last_lines(cluster, &pod_id, container, previous).await
+        }
+        Some(Trouble { why, .. }) => why,
+        None => latest_warning(cluster, &pod_id)
+            .await
+            .unwrap_or_else(|| format!("{} and not ready", pod["status"]["phase"].text())),
+    };
+    // A StatefulSet never replaces a pod that is not ready (kubernetes/kubernetes#67250).
+    if id.kind == "StatefulSet"
+        && pod["metadata"]["labels"]["controller-revision-hash"] != object["status"]["updateRevision"]
+    {
+        why.insert_str(0, "it is of an earlier revision and must be deleted by hand: ");
+    }
+    Some(if *id == pod_id { why } else { format!("pod {}: {why}", pod_id.name) })
+}
+
+/// The object's events, newest last.
+pub(crate) async fn events(cluster: &Cluster, id: &ObjectId) -> Vec<Value> {
+    let name = id.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+    let selector = format!("involvedObject.kind={},involvedObject.name={name}", id.kind);
+    let mut events = items(
+        cluster,
+        Path::core(id.namespace.as_deref().unwrap_or("default"), "events").with("fieldSelector", &selector),
+    )
+    .await;
+    events.sort_by_key(event_time);
+    events
+}
+
+pub(crate) fn event_time(event: &Value) -> Option<jiff::Timestamp> {
+    event["lastTimestamp"].time().or(event["metadata"]["creationTimestamp"].time())
+}
+
+pub(crate) fn describe_event(event: &Value) -> String {
+    join_present(&[event["reason"].text(), event["message"].text()])
+}
+
+async fn latest_warning(cluster: &Cluster, id: &ObjectId) -> Option<String> {
+    events(cluster, id).await.iter().rfind(|event| event["type"] == "Warning").map(describe_event)
+}
+
+async fn pods_of(cluster: &Cluster, id: &ObjectId, object: &Value) -> Vec<Value> {
+    match (id.group_kind(), &id.namespace) {
+        (("", "Pod"), _) => vec![object.clone()],
+        (("apps", _) | JOB, Some(namespace)) => {
+            let selected =
+                Path::core(namespace, "pods").with("labelSelector", &selector(&object["spec"]["selector"]));
+            items(cluster, selected.with("limit", PODS_EXAMINED)).await
+        }
+        _ => Vec::new(),
+    }
+}
+
+async fn items(cluster: &Cluster, collection: Path) -> Vec<Value> {
+    let list: Option<Value> = cluster.get(&collection).await.ok().flatten();
+    list.map(|list| list["items"].items().to_vec()).unwrap_or_default()
+}
+
+/// The server has validated these keys and values, so they hold no selector syntax.
+fn selector(selector: &Value) -> String {
+    let labels = selector["matchLabels"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| format!("{key}={}", value.text()));
+    let expressions = selector["matchExpressions"].items().iter().map(|expression| {
+        let key = expression["key"].text();
+        let values = expression["values"].items().iter().map(Lenient::text).collect::<Vec<_>>().join(",");
+        match expression["operator"].text() {
+            "Exists" => key.to_owned(),
+            "DoesNotExist" => format!("!{key}"),
+            operator => format!("{key} {} ({values})", operator.to_lowercase()),
+        }
+    });
+    labels.chain(expressions).collect::<Vec<_>>().join(",")
+}
+
+fn is_unwell(pod: &Value) -> bool {
+    pod["metadata"]["deletionTimestamp"].is_null()
+        && pod["status"]["phase"] != "Succeeded"
+        && condition(pod, "Ready").is_none_or(|ready| ready["status"] != "True")
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct Trouble<'a> {
+    why: String,
+    /// The container that has exited, and whether it has been started again since.
+    logs_of: Option<(&'a str, bool)>,
+}
+
+fn trouble(pod: &Value) -> Option<Trouble<'_>> {
+    let status = &pod["status"];
+    let containers =
+        status["initContainerStatuses"].items().iter().chain(status["containerStatuses"].items());
+    let explained = |report: &Value| Trouble { why: describe_event(report), logs_of: None };
+    containers
+        .filter(|container| container["ready"] != true)
+        .find_map(container_trouble)
+        .or_else(|| {
+            condition(pod, "PodScheduled").filter(|scheduled| scheduled["status"] == "False").map(explained)
+        })
+        .or_else(|| status["reason"].is_string().then(|| explained(status)))
+}
+
+fn container_trouble(container: &Value) -> Option<Trouble<'_>> {
+    let (name, waiting) = (container["name"].text(), &container["state"]["waiting"]);
+    let exit = [("state", false), ("lastState", true)]
+        .map(|(state, previous)| (&container[state]["terminated"], previous))
+        .into_iter()
+        .find(|(exit, _)| exit.is_object());
+    match (waiting["reason"].text(), exit) {
+        (reason @ ("" | "CrashLoopBackOff"), Some((exit, previous))) if exit["exitCode"] != 0 => {
+            let exited =
+                format!("container {name} exited with code {} ({})", exit["exitCode"], exit["reason"].text());
+            Some(Trouble { why: join_present(&[reason, &exited]), logs_of: Some((name, previous)) })
+        }
+        ("" | "ContainerCreating" | "PodInitializing", _) => None,
+        _ => Some(Trouble { why: describe_event(waiting), logs_of: None }),
+    }
+}
+
+async fn last_lines(cluster: &Cluster, pod: &ObjectId, container: &str, previous: bool) -> String {
+    let log = Path::core(pod.namespace.as_deref().unwrap_or_default(), "pods")
+        .join(&pod.name)
+        .join("log")
+        .with("container", container)
+        .with("previous", &previous.to_string())
+        .with("tailLines", LOG_LINES)
+        .with("limitBytes", LOG_BYTES);
+    match cluster.get_text(&log).await {
+        Ok(lines) if !lines.trim().is_empty() => format!("; its log ends: {}", lines.trim()),
+        _ => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_is_explained_by_its_first_container_in_trouble() {
+        let why = |status| trouble(&json!({"status": status})).map(|trouble| trouble.why);
+        let waiting = |reason| json!({"name": "app", "state": {"waiting": {"reason": reason}}});
+        let mut crashing = waiting("CrashLoopBackOff");
+        crashing["lastState"] = json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}});
+        assert_eq!(why(json!({"containerStatuses": [waiting("ContainerCreating")]})), None);
+        assert_eq!(
+            why(json!({"initContainerStatuses": [crashing], "containerStatuses": [waiting("PodInitializing")]})).unwrap(),
+            "CrashLoopBackOff: container app exited with code 137 (OOMKilled)"
+        );
+        let unscheduled = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "no room"});
+        assert_eq!(why(json!({"conditions": [unscheduled]})).unwrap(), "Unschedulable: no room");
+    }
+
+    #[test]
+    fn a_selector_keeps_its_expressions() {
+        let expressions = json!([{"key": "t", "operator": "NotIn", "values": ["a", "b"]}, {"key": "u", "operator": "DoesNotExist"}]);
+        assert_eq!(
+            selector(&json!({"matchLabels": {"app": "web"}, "matchExpressions": expressions})),
+            "app=web,t notin (a,b),!u"
+        );
+    }
+}

@@ -1,0 +1,130 @@
+//! Reads manifest text into objects, as kubectl reads it.
+
+mod convert;
+mod normalize;
+mod problem;
+mod substitution;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use self::convert::{Converter, Misread};
+pub use self::problem::{ManifestError, Problem};
+pub use self::substitution::{Mode, Substitutions};
+use crate::json::Lenient;
+use crate::object::{Object, ObjectId, split_api_version};
+use crate::yaml::{self, Content, Located, Node};
+
+pub const MAX_OBJECTS: usize = 10_000;
+/// The API server's limit on a request.
+const MAX_OBJECT_BYTES: usize = 3 << 20;
+
+/// An object and where it was written. Its namespace is still as written, because only the
+/// cluster knows which kinds have one.
+#[derive(Clone, Debug)]
+pub struct Written {
+    pub object: Object,
+    pub document: usize,
+    pub line: usize,
+}
+
+pub fn read(text: &str, substitutions: &Substitutions) -> Result<Vec<Written>, ManifestError> {
+    let (masked, tokens) = substitution::mask(text, substitutions);
+    let mut reader = Reader { converter: Converter::new(tokens), objects: Vec::new() };
+    yaml::documents(&masked, |document| {
+        reader.read(&document.root, document.number, None).map_err(|(line, problem)| {
+            ManifestError::from(Located { document: document.number, line, problem })
+        })
+    })?;
+    if reader.objects.is_empty() {
+        return Err(ManifestError::Empty);
+    }
+    refuse_duplicates(&reader.objects)?;
+    Ok(reader.objects)
+}
+
+pub(crate) fn refuse_duplicates(objects: &[Written]) -> Result<(), ManifestError> {
+    let mut seen = HashMap::with_capacity(objects.len());
+    for written in objects {
+        if let Some(first) = seen.insert(&written.object.id, written) {
+            let problem = Problem::Duplicate {
+                object: written.object.id.to_string(),
+                document: first.document,
+                line: first.line,
+            };
+            return Err(Located { document: written.document, line: written.line, problem }.into());
+        }
+    }
+    Ok(())
+}
+
+struct Reader<'a> {
+    converter: Converter<'a>,
+    objects: Vec<Written>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, node: &Node, document: usize, list: Option<&Node>) -> Result<(), Misread> {
+        match list_items(node) {
+            Some(Content::Sequence(items)) => {
+                items.iter().try_for_each(|item| self.read(item, document, Some(node)))
+            }
+            Some(_) => Ok(()),
+            None => {
+                let object = self.object(node, list)?;
+                self.objects.push(Written { object, document, line: node.line });
+                Ok(())
+            }
+        }
+    }
+
+    fn object(&mut self, node: &Node, list: Option<&Node>) -> Result<Object, Misread> {
+        let here = |problem| (node.line, problem);
+        if self.objects.len() == MAX_OBJECTS {
+            return Err(here(Problem::TooManyObjects));
+        }
+        if node.size > MAX_OBJECT_BYTES {
+            return Err(here(Problem::ObjectTooLarge));
+        }
+        let Value::Object(mut fields) = self.converter.value(node)? else {
+            return Err(here(Problem::NotAnObject));
+        };
+        // The items of a typed list, such as a ConfigMapList, may leave their type out.
+        if let Some((api_version, kind)) = list.and_then(item_type).filter(|_| !fields.contains_key("kind")) {
+            fields.insert("kind".into(), kind.into());
+            fields.entry("apiVersion").or_insert(api_version.into());
+        }
+        normalize::normalize(&mut fields).map_err(here)?;
+
+        let body = Value::Object(fields);
+        let (group, version) = split_api_version(body["apiVersion"].text());
+        let id = ObjectId {
+            group: group.into(),
+            kind: body["kind"].text().into(),
+            namespace: body["metadata"]["namespace"].as_str().map(Into::into),
+            name: body["metadata"]["name"].text().into(),
+        };
+        let text =
+            serde_json::value::to_raw_value(&body).ok().filter(|text| text.get().len() <= MAX_OBJECT_BYTES);
+        Ok(Object { id, version: version.into(), body: text.ok_or(here(Problem::ObjectTooLarge))? })
+    }
+}
+
+/// The items of a `List`, or of a bare sequence, which is what `Fn::ToJsonString` makes of a list.
+fn list_items(node: &Node) -> Option<&Content> {
+    if matches!(node.content, Content::Sequence(_)) {
+        return Some(&node.content);
+    }
+    let kind = node.get("kind")?.text()?;
+    let items =
+        node.get("items").filter(|items| items.is_null() || matches!(items.content, Content::Sequence(_)))?;
+    kind.ends_with("List").then_some(&items.content)
+}
+
+fn item_type(list: &Node) -> Option<(&str, &str)> {
+    let kind = list.get("kind")?.text()?.strip_suffix("List").filter(|kind| !kind.is_empty())?;
+    Some((list.get("apiVersion")?.text()?, kind))
+}

@@ -1,0 +1,59 @@
+//! What can be wrong with a manifest. Each message says what to change, and none quotes a value.
+
+use super::{MAX_OBJECT_BYTES, MAX_OBJECTS};
+use crate::yaml::{Located, YamlProblem};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ManifestError {
+    #[error("Manifest, {0}")]
+    At(#[from] Located<Problem>),
+    #[error("Manifest has no objects; to remove them all, remove the resource from the template")]
+    Empty,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Problem {
+    #[error(transparent)]
+    Yaml(YamlProblem),
+    #[error(
+        "unknown variable ${{{0}}}; add it to Variables, write ${{!{0}}} to keep the text, \
+         or set Substitution to DeclaredOnly"
+    )]
+    UnknownVariable(String),
+    #[error("unknown variable ${{{name}}}; did you mean ${{{suggestion}}}?")]
+    MisspeltVariable { name: String, suggestion: String },
+    #[error("the text exceeds the limit of 64 MiB after substitution")]
+    TooLargeSubstituted,
+    #[error("the object exceeds the API server's limit of {} MiB", MAX_OBJECT_BYTES >> 20)]
+    ObjectTooLarge,
+    #[error("the manifest exceeds the limit of {MAX_OBJECTS} objects; split it over several resources")]
+    TooManyObjects,
+    #[error(
+        "a key is empty, null, a list or a map; quote it, as also a template expression such as {{{{ x }}}}"
+    )]
+    InvalidKey,
+    #[error("JSON has no infinity and no NaN; quote the value to make it a string")]
+    NotFinite,
+    #[error("the value does not fit its tag {0}")]
+    TagMismatch(String),
+    #[error("this is not a Kubernetes object; it needs apiVersion, kind and metadata.name")]
+    NotAnObject,
+    #[error("the object has no {0}; add it")]
+    Missing(&'static str),
+    #[error("generateName would make a new object on every retry; set metadata.name")]
+    GeneratedName,
+    #[error("{field} must be {expected}")]
+    Malformed { field: String, expected: &'static str },
+    #[error("{0} must be a string; put the value in quotes")]
+    NotAString(String),
+    #[error("unknown annotation {0}; the known ones are cfn-eks/on-remove and cfn-eks/wait")]
+    UnknownAnnotation(String),
+    #[error("{object} is already defined in document {document}, line {line}; remove or rename one of them")]
+    Duplicate { object: String, document: usize, line: usize },
+}
+
+impl From<Located<YamlProblem>> for ManifestError {
+    fn from(Located { document, line, problem }: Located<YamlProblem>) -> Self {
+        Located { document, line, problem: Problem::Yaml(problem) }.into()
+    }
+}

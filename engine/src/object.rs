@@ -1,0 +1,65 @@
+//! An object's identity, and an object as a resource wants it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::json;
+
+/// The version is no part of identity: one object can be served under several.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ObjectId {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub group: String,
+    pub kind: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+pub(crate) const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+pub(crate) const NAMESPACE: (&str, &str) = ("", "Namespace");
+pub(crate) const SECRET: (&str, &str) = ("", "Secret");
+pub(crate) const JOB: (&str, &str) = ("batch", "Job");
+
+impl ObjectId {
+    pub fn group_kind(&self) -> (&str, &str) {
+        (&self.group, &self.kind)
+    }
+}
+
+/// As `Deployment shop/web` or `Namespace shop`.
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
+            None => write!(f, "{} {}", self.kind, self.name),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Object {
+    pub id: ObjectId,
+    pub version: String,
+    /// Kept as text, which takes a tenth of the memory of a tree. Its namespace is the one that
+    /// the user wrote; the one in `id` counts.
+    pub(crate) body: Box<RawValue>,
+}
+
+impl Object {
+    pub fn body(&self) -> Value {
+        // A RawValue is valid JSON, and the manifest reader has limited its depth.
+        json::parse(self.body.get().as_bytes()).unwrap_or_default()
+    }
+}
+
+pub(crate) fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+pub(crate) fn join_api_version(group: &str, version: &str) -> String {
+    if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") }
+}

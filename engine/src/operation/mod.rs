@@ -1,0 +1,160 @@
+//! Create, update and delete, as operations that any call may begin, resume or finish.
+//!
+//! `begin` decides whether a call is in charge and writes the record. `run` works through the
+//! record's plan; `apply`, `wait` and `remove` are its kinds of step.
+
+mod apply;
+mod begin;
+mod check;
+mod occupants;
+mod peers;
+mod remove;
+mod run;
+mod sync;
+mod wait;
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::cluster::{Cluster, Metadata};
+use crate::failure::{Failure, FailureKind};
+use crate::manifest::Written;
+use crate::object::{Object, ObjectId};
+use crate::ownership::Holder;
+use crate::record::{Action, Owner, Record, RecordKey, Store, Stored};
+
+/// One resource in one cluster.
+pub struct Resource {
+    store: Store,
+}
+
+/// What a call knows about the operation that it belongs to.
+pub struct Call {
+    /// The same for every call of one operation.
+    pub operation_id: String,
+    pub action: Action,
+    pub owner: Owner,
+    pub started: Timestamp,
+    /// An earlier call has seen the operation in the record, so it must not begin again.
+    pub recorded: bool,
+}
+
+/// What a create or an update asks for.
+pub struct Desired<'a> {
+    /// Stored as they are, for READ and to recognise a rollback.
+    pub properties: Value,
+    /// The part of `properties` that decides which objects there are.
+    pub render_inputs: Value,
+    /// Not called if a stored revision has the same inputs.
+    pub render: &'a dyn Fn() -> Result<Vec<Written>, Failure>,
+    /// Values that are secret if they went into a Secret.
+    pub variables: Vec<String>,
+    pub namespace: String,
+    pub create_namespace: bool,
+    pub wait: bool,
+    pub timeout_seconds: u32,
+}
+
+pub enum Opening {
+    Recorded(Box<Operation>),
+    /// This very operation has deleted the resource.
+    Deleted,
+}
+
+/// An operation that is in the record.
+pub struct Operation {
+    store: Store,
+    /// The record as last read or written, plus this call's progress.
+    stored: Stored,
+    /// Of the current revision. They have the same places as in the inventory.
+    objects: Rc<[Object]>,
+    /// What has been read of objects that are yet to be written; `None` if absent.
+    seen: HashMap<usize, Option<Metadata>>,
+    /// What this call has created since it last found itself in charge.
+    created: Vec<(ObjectId, String)>,
+    /// Why each awaited object was not ready when it was last read.
+    unready: BTreeMap<usize, String>,
+}
+
+pub enum Progress {
+    Succeeded(Report),
+    /// With what it is waiting for.
+    InProgress(String),
+    Failed(Failure),
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub revision: u32,
+    pub load_balancer_hostname: String,
+    /// What was kept, spared or skipped; empty if nothing was.
+    pub notes: String,
+}
+
+impl Resource {
+    pub fn new(cluster: &Cluster, key: RecordKey) -> Self {
+        Self { store: Store { cluster: cluster.clone(), key } }
+    }
+
+    /// The properties of the current revision, as they were given.
+    pub async fn read(&self) -> Result<(Value, Report), Failure> {
+        #[derive(Deserialize)]
+        struct Properties {
+            properties: Value,
+        }
+        let stored = self.store.load().await?.ok_or_else(|| self.not_found())?;
+        let current = stored.record.current.as_ref().ok_or_else(|| self.not_found())?;
+        let Properties { properties } = self.store.revision(&stored, current.number).await?;
+        Ok((properties, Report::of(&stored.record)))
+    }
+
+    fn not_found(&self) -> Failure {
+        Failure::new(
+            FailureKind::NotFound,
+            format!("the cluster has no resource named {}", self.store.key.name),
+        )
+    }
+}
+
+impl Operation {
+    fn new(store: Store, stored: Stored) -> Self {
+        Self {
+            store,
+            stored,
+            objects: Rc::new([]),
+            seen: HashMap::new(),
+            created: Vec::new(),
+            unready: BTreeMap::new(),
+        }
+    }
+
+    fn holder(&self) -> Holder {
+        Holder::new(&self.store.key, &self.stored.record.id)
+    }
+}
+
+impl Report {
+    fn of(record: &Record) -> Self {
+        Self {
+            revision: record.current.as_ref().map_or(0, |current| current.number),
+            load_balancer_hostname: record.load_balancer_hostname.clone(),
+            notes: String::new(),
+        }
+    }
+}
+
+fn superseded() -> Failure {
+    Failure::new(
+        FailureKind::Superseded,
+        "a later operation has taken charge of this resource, so this call has stopped",
+    )
+}
+
+/// Makes the caller read again and decide again.
+fn record_changed() -> Failure {
+    Failure::new(FailureKind::Waiting, "another call is writing the record")
+}

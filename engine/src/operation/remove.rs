@@ -1,0 +1,197 @@
+//! The step that lets go of objects: it deletes them, keeps them, or hands them back.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::apply::Write;
+use super::{Operation, occupants, peers};
+use crate::annotations;
+use crate::cluster::{ApiKind, Cluster, Kinds, Metadata};
+use crate::failure::{Failure, FailureKind};
+use crate::json::Lenient;
+use crate::object::{NAMESPACE, Object, ObjectId};
+use crate::ownership::{self, FIELD_MANAGER, Holder, Removal};
+use crate::record::{Action, Entry};
+
+struct Departure<'a> {
+    place: usize,
+    id: &'a ObjectId,
+    kind: Rc<ApiKind>,
+    live: Metadata,
+    removal: Removal,
+}
+
+enum Departed {
+    Released,
+    Kept(String),
+    Retained(String),
+}
+
+/// What the remover needs besides the object.
+struct Remover<'a> {
+    cluster: &'a Cluster,
+    me: Holder,
+    pruning: bool,
+    /// The versions that come back into force, with their kinds.
+    earlier: HashMap<ObjectId, Object>,
+    earlier_kinds: Kinds,
+}
+
+impl Operation {
+    pub(super) async fn remove(&mut self, step: usize, batch: &[(usize, Entry)]) -> Result<(), Failure> {
+        let (cluster, me) = (&self.store.cluster.clone(), self.holder());
+        let pruning = self.stored.record.operation.action != Action::Delete;
+        let kinds = cluster.kinds(batch.iter().map(|(_, entry)| entry.identity())).await?;
+        let mut live =
+            cluster.observe(&kinds, batch.iter().map(|(place, entry)| (*place, entry.identity()))).await?;
+
+        let mut departures = Vec::new();
+        for (place, Entry { id, version, .. }) in batch {
+            match live.remove(place).zip(kinds.any_version(id, version)) {
+                Some((live, kind)) => {
+                    let removal = ownership::removal(&me, id, &live, pruning);
+                    departures.push(Departure { place: *place, id, kind, live, removal });
+                }
+                None => self.record_departure(step, *place, Departed::Released),
+            }
+        }
+        let earlier = earlier_versions(cluster, &departures).await?;
+        let earlier_kinds =
+            cluster.kinds(earlier.values().map(|object| (&object.id, object.version.as_str()))).await?;
+        let remover = Remover { cluster, me, pruning, earlier, earlier_kinds };
+
+        self.confirm().await?;
+        let request = async |departure: &Departure| remover.see_off(departure).await;
+        self.each(&departures, request, |this, departure, departed| {
+            this.record_departure(step, departure.place, departed?);
+            Ok(())
+        })
+        .await
+    }
+
+    fn record_departure(&mut self, step: usize, place: usize, departed: Departed) {
+        self.update_entry(place, |entry| entry.released = !matches!(departed, Departed::Retained(_)));
+        if let Departed::Kept(note) | Departed::Retained(note) = departed {
+            self.note(note);
+        }
+        self.done(step, place);
+    }
+}
+
+async fn earlier_versions(
+    cluster: &Cluster,
+    departures: &[Departure<'_>],
+) -> Result<HashMap<ObjectId, Object>, Failure> {
+    let mut wanted: HashMap<&Holder, HashSet<&ObjectId>> = HashMap::new();
+    for departure in departures {
+        if let Removal::Leave { remaining, restore: true } = &departure.removal
+            && let Some(holder) = remaining.last()
+        {
+            wanted.entry(holder).or_default().insert(departure.id);
+        }
+    }
+    let mut versions = HashMap::new();
+    for (holder, ids) in wanted {
+        versions.extend(
+            peers::versions(cluster, holder, &ids)
+                .await?
+                .into_iter()
+                .map(|object| (object.id.clone(), object)),
+        );
+    }
+    Ok(versions)
+}
+
+impl Remover<'_> {
+    async fn see_off(&self, departure: &Departure<'_>) -> Result<Departed, Failure> {
+        let id = departure.id;
+        match &departure.removal {
+            Removal::NotOurs => Ok(Departed::Released),
+            Removal::Retain => Ok(Departed::Retained(format!("Kept {id} until the resource is deleted"))),
+            Removal::Keep(reason) => self.keep(departure, reason).await,
+            Removal::Leave { remaining, .. } => self.leave(departure, remaining).await,
+            Removal::Delete => self.delete(departure).await,
+        }
+    }
+
+    async fn delete(&self, departure: &Departure<'_>) -> Result<Departed, Failure> {
+        let Departure { id, kind, live, .. } = departure;
+        if !live.is_terminating() {
+            let leaving = (!self.pruning).then_some(&self.me);
+            match occupants::reason_to_spare(self.cluster, id, kind, leaving).await? {
+                Some(reason) if self.pruning => {
+                    return Ok(Departed::Retained(format!("Kept {id}: {reason}")));
+                }
+                Some(reason) => return self.keep(departure, &reason).await,
+                None => {}
+            }
+            if self.cluster.delete(&kind.path(id), live).await.map_err(|error| error.about(id))? {
+                return Ok(Departed::Released);
+            }
+        }
+        let mut failure = still_there(id, live);
+        if id.group_kind() == NAMESPACE
+            && let Ok(Some(namespace)) = self.cluster.get::<Value>(&kind.path(id)).await
+        {
+            for obstacle in namespace["status"]["conditions"]
+                .items()
+                .iter()
+                .filter(|condition| condition["status"] == "True")
+            {
+                failure.cause.extend(["; ", obstacle["message"].text()]);
+            }
+        }
+        Err(failure)
+    }
+
+    async fn keep(&self, departure: &Departure<'_>, reason: &str) -> Result<Departed, Failure> {
+        self.set_mark(departure, Value::Null).await?;
+        Ok(Departed::Kept(format!("Kept {}: {reason}", departure.id)))
+    }
+
+    async fn leave(&self, departure: &Departure<'_>, remaining: &[Holder]) -> Result<Departed, Failure> {
+        let id = departure.id;
+        let mut departed = Departed::Released;
+        if let Some(object) = self.earlier.get(id)
+            && let Ok(kind) = self.earlier_kinds.exact(id, &object.version)
+        {
+            let write =
+                Write { object, kind, live: Some(departure.live.clone()), holders: remaining.to_vec() };
+            match write.write(self.cluster).await.map_err(|error| error.about_writing(id)) {
+                Ok(_) => return Ok(departed),
+                // The cause is left out: it may quote a Secret that only the other resource knows.
+                Err(failure) if failure.kind == FailureKind::Invalid => {
+                    departed =
+                        Departed::Kept(format!("The server refused to restore the earlier version of {id}"));
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        self.set_mark(departure, ownership::mark(remaining).into()).await?;
+        Ok(departed)
+    }
+
+    async fn set_mark(
+        &self,
+        Departure { id, kind, live, .. }: &Departure<'_>,
+        mark: Value,
+    ) -> Result<(), Failure> {
+        let change = json!({annotations::HOLDERS: mark});
+        self.cluster
+            .annotate(kind.path(id), FIELD_MANAGER, live, change)
+            .await
+            .map_err(|error| error.about(id))
+    }
+}
+
+/// The trouble of an object that is being deleted.
+pub(super) fn still_there(id: &ObjectId, live: &Metadata) -> Failure {
+    let blockers = match live.finalizers.as_slice() {
+        [] => String::new(),
+        finalizers => format!(", held by the finalizer {}", finalizers.join(" and ")),
+    };
+    Failure::new(FailureKind::Waiting, format!("{id} is still being deleted{blockers}"))
+        .advise("Check the controller that should clear the finalizer, or remove the finalizer by hand, and try again.")
+}

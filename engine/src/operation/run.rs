@@ -1,0 +1,213 @@
+//! Works through the plan for as long as the call lasts, and records how far it came.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use tokio::time::timeout;
+
+use super::{Operation, Progress, Report};
+use crate::cluster::concurrently;
+use crate::failure::{Failure, FailureKind};
+use crate::patience::{Budget, Stop, patience_with, persevere};
+use crate::record::{Action, Entry, Outcome, Revision, Task};
+use crate::redact::{self, Redactor};
+
+/// For each of the three things that follow the work: diagnosis, redaction and the last write.
+const WIND_DOWN: Duration = Duration::from_secs(3);
+/// How many objects are read, and then written, between two looks at the record.
+const BATCH: usize = 512;
+/// More would not fit into a message.
+const MOST_NOTES: usize = 20;
+
+/// The objects that one attempt of a step works on, with their places in the inventory.
+pub(super) type Batch = Vec<(usize, Entry)>;
+
+impl Operation {
+    pub async fn run(mut self, budget: Budget) -> Progress {
+        let state = &self.stored.record.operation;
+        let budget = budget.within(state.started, state.timeout_seconds);
+        if state.outcome.is_none()
+            && let Err(stop) = self.work(&budget).await
+            && self.stored.record.operation.outcome.is_none()
+        {
+            return self.wind_down(stop, &budget).await;
+        }
+        self.outcome().await
+    }
+
+    async fn work(&mut self, budget: &Budget) -> Result<(), Stop> {
+        if self.objects.is_empty() && self.stored.record.operation.action != Action::Delete {
+            let number = Report::of(&self.stored.record).revision;
+            let revision: Revision =
+                persevere(budget, async || self.store.revision(&self.stored, number).await).await?;
+            self.objects = revision.objects.into();
+        }
+        for step in 0..self.stored.record.operation.plan.len() {
+            persevere(budget, async || self.attempt(step).await).await?;
+        }
+        persevere(budget, async || self.finish().await).await
+    }
+
+    /// Tries each object that the step still has to do.
+    async fn attempt(&mut self, step: usize) -> Result<(), Failure> {
+        let record = &self.stored.record;
+        let Some(planned) = record.operation.plan.get(step) else { return Ok(()) };
+        let task = planned.task;
+        let pending: Batch = planned
+            .pending
+            .iter()
+            .filter_map(|place| Some((*place, record.inventory.get(*place)?.clone())))
+            .collect();
+        let mut waiting = None;
+        for batch in pending.chunks(BATCH) {
+            let result = match task {
+                Task::DryRun | Task::Apply => self.apply(step, task, batch).await,
+                Task::Wait => self.wait(step, batch).await,
+                Task::Remove => self.remove(step, batch).await,
+            };
+            match result {
+                // A slow object does not hold up the other batches. Any other trouble would.
+                Err(failure)
+                    if failure.kind == FailureKind::Waiting && failure != super::record_changed() =>
+                {
+                    waiting = waiting.or(Some(failure))
+                }
+                other => other?,
+            }
+        }
+        waiting.map_or(Ok(()), Err)
+    }
+
+    /// Runs `request` on each job concurrently, and hands each answer to `record` as it comes, so
+    /// that progress survives the end of the call. Returns the worst failure.
+    pub(super) async fn each<J, R>(
+        &mut self,
+        jobs: &[J],
+        request: impl AsyncFn(&J) -> Result<R, Failure>,
+        mut record: impl FnMut(&mut Self, &J, Result<R, Failure>) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let worst_kind = Cell::new(FailureKind::Waiting);
+        let mut worst: Option<Failure> = None;
+        let worthwhile = jobs.iter().take_while(|_| patience_with(worst_kind.get()).is_some());
+        let mut answers = std::pin::pin!(concurrently(worthwhile, async |job| (job, request(job).await)));
+        while let Some((job, answer)) = answers.next().await {
+            if let Err(failure) = record(self, job, answer)
+                && worst.as_ref().is_none_or(|worst| severity(&failure) > severity(worst))
+            {
+                worst_kind.set(failure.kind);
+                worst = Some(failure);
+            }
+        }
+        if worst_kind.get() == FailureKind::Missing {
+            self.store.cluster.forget_kinds();
+        }
+        worst.map_or(Ok(()), Err)
+    }
+
+    pub(super) fn done(&mut self, step: usize, place: usize) {
+        if let Some(step) = self.stored.record.operation.plan.get_mut(step) {
+            step.pending.remove(&place);
+        }
+    }
+
+    pub(super) fn update_entry(&mut self, place: usize, change: impl FnOnce(&mut Entry)) {
+        self.stored.record.inventory.get_mut(place).map(change);
+    }
+
+    pub(super) fn note(&mut self, note: String) {
+        let notes = &mut self.stored.record.operation.notes;
+        if notes.len() < MOST_NOTES {
+            notes.insert(note);
+        }
+    }
+
+    async fn finish(&mut self) -> Result<(), Failure> {
+        if self.stored.record.operation.action == Action::Delete {
+            if !self.store.erase(&self.stored).await? {
+                return Err(self.catch_up().await);
+            }
+            self.stored.record.operation.outcome = Some(Outcome::Succeeded);
+            return Ok(());
+        }
+        let mut record = self.stored.record.clone();
+        record.load_balancer_hostname = self.load_balancer_hostname().await?;
+        record.inventory.iter_mut().take(self.objects.len()).for_each(|entry| entry.settled = true);
+        record.inventory.retain(|entry| !entry.released);
+        record.current.iter_mut().for_each(|current| current.succeeded = true);
+        record.operation.plan.clear();
+        record.operation.outcome = Some(Outcome::Succeeded);
+        self.save(record).await
+    }
+
+    /// A failed operation leaves its objects as they are: they are the evidence, and rolling back
+    /// is CloudFormation's decision.
+    async fn wind_down(mut self, stop: Stop, budget: &Budget) -> Progress {
+        let (failure, is_final) = match stop {
+            Stop::Failed(failure) if failure.kind == FailureKind::Superseded => {
+                return Progress::Failed(failure);
+            }
+            Stop::Failed(failure) => (failure, true),
+            Stop::OutOfTime(trouble) => {
+                let trouble =
+                    timeout(WIND_DOWN, self.diagnose(&trouble)).await.ok().flatten().unwrap_or(trouble);
+                if budget.is_last_call() {
+                    (budget.timed_out(trouble), true)
+                } else {
+                    (trouble.advise(""), false)
+                }
+            }
+        };
+        let failure = self.redacted(failure).await;
+        let outcome = is_final.then(|| Outcome::Failed(failure.clone()));
+        // If this write is lost, the next call repeats some work, and that is all.
+        let last_write = async || {
+            let mut record = self.stored.record.clone();
+            record.operation.outcome = outcome.clone();
+            self.save(record).await
+        };
+        persevere(&Budget::for_call(WIND_DOWN), last_write).await.ok();
+        match self.stored.record.operation.outcome {
+            Some(_) => self.outcome().await,
+            None if is_final => Progress::Failed(failure),
+            None => Progress::InProgress(failure.message()),
+        }
+    }
+
+    async fn outcome(&self) -> Progress {
+        let record = &self.stored.record;
+        if let Some(Outcome::Failed(failure)) = &record.operation.outcome {
+            return Progress::Failed(failure.clone());
+        }
+        let mut report = Report::of(record);
+        if !record.operation.notes.is_empty() {
+            let notes = record.operation.notes.iter().map(String::as_str).collect::<Vec<_>>().join(". ");
+            report.notes = self.redacted(Failure::new(FailureKind::Invalid, notes)).await.message();
+        }
+        Progress::Succeeded(report)
+    }
+
+    /// Hides the Secret values of both revisions. If they cannot be read, the cluster is in
+    /// trouble of its own, and those in memory are all that a message could hold.
+    async fn redacted(&self, failure: Failure) -> Failure {
+        let mut redactor = Redactor::default();
+        redact::secret_values(&self.objects).iter().for_each(|value| redactor.add(value));
+        let stored = async {
+            for info in self.stored.record.revisions() {
+                if let Ok(Revision { objects, secret_parts, .. }) =
+                    self.store.revision(&self.stored, info.number).await
+                {
+                    redact::secret_values(&objects).iter().for_each(|value| redactor.add(value));
+                    secret_parts.iter().for_each(|part| redactor.add(part.as_bytes()));
+                }
+            }
+        };
+        timeout(WIND_DOWN, stored).await.ok();
+        Failure { cause: redactor.redact(&failure.cause), ..failure }
+    }
+}
+
+/// The less patience a failure gets, the more it matters. Mere waiting matters least.
+fn severity(failure: &Failure) -> impl Ord {
+    (std::cmp::Reverse(patience_with(failure.kind)), failure.kind != FailureKind::Waiting)
+}

@@ -1,0 +1,77 @@
+//! Keeps a call in step with the record, which a copy of it or a later operation may write.
+
+use super::{Operation, record_changed, superseded};
+use crate::failure::Failure;
+use crate::object::ObjectId;
+use crate::ownership::{self, Removal};
+use crate::record::{Action, Outcome, Record};
+
+impl Operation {
+    /// Passes only if nobody has written the record. It comes between reading objects and writing
+    /// them, so a write is made either by the operation in charge or against a stale version.
+    pub(super) async fn confirm(&mut self) -> Result<(), Failure> {
+        if !self.store.is_current(&self.stored).await? {
+            return Err(self.catch_up().await);
+        }
+        self.created.clear();
+        Ok(())
+    }
+
+    pub(super) async fn save(&mut self, record: Record) -> Result<(), Failure> {
+        match self.store.save(Some(&self.stored), record, None).await? {
+            Some(stored) => self.stored = stored,
+            None => return Err(self.catch_up().await),
+        }
+        self.created.clear();
+        Ok(())
+    }
+
+    /// Reads a record that someone else has written. Returns why the attempt must start again or stop.
+    pub(super) async fn catch_up(&mut self) -> Failure {
+        let newer = match self.store.load().await {
+            Ok(newer) => newer,
+            Err(failure) => return failure,
+        };
+        let mine = &mut self.stored.record;
+        match newer {
+            Some(mut newer) if newer.record.operation.id == mine.operation.id => {
+                let finished = newer.record.operation.outcome.is_some();
+                if !finished {
+                    newer.record.add_progress(mine);
+                }
+                self.stored = newer;
+                self.seen.clear();
+                if finished { superseded() } else { record_changed() }
+            }
+            None if mine.operation.action == Action::Delete => {
+                mine.operation.outcome = Some(Outcome::Succeeded);
+                superseded()
+            }
+            newer => {
+                self.retract(newer.as_ref().map(|newer| &newer.record)).await.err().unwrap_or_else(superseded)
+            }
+        }
+    }
+
+    /// A create has no precondition that could tie it to the record. So a superseded call takes
+    /// back what it has just created, unless its successor knows the object.
+    async fn retract(&self, successor: Option<&Record>) -> Result<(), Failure> {
+        let cluster = &self.store.cluster;
+        let successor = successor
+            .filter(|record| record.id == self.stored.record.id && record.operation.action != Action::Delete);
+        let is_known = |id: &ObjectId| {
+            successor
+                .is_some_and(|record| record.inventory.iter().any(|entry| entry.id == *id && !entry.released))
+        };
+        for (id, uid) in self.created.iter().filter(|(id, _)| !is_known(id)) {
+            let Some(kind) = cluster.in_any_version(&id.group, &id.kind).await? else { continue };
+            let live = cluster.metadata(&kind.path(id)).await.map_err(|error| error.about(id))?;
+            if let Some(live) = live.filter(|live| live.uid == *uid)
+                && ownership::removal(&self.holder(), id, &live, false) == Removal::Delete
+            {
+                cluster.delete(&kind.path(id), &live).await.map_err(|error| error.about(id))?;
+            }
+        }
+        Ok(())
+    }
+}

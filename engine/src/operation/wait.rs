@@ -1,0 +1,169 @@
+//! The step that waits until objects are ready, and what it reports when they are not.
+
+use futures_util::future::join_all;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::Operation;
+use crate::cluster::{Cluster, Path};
+use crate::diagnosis;
+use crate::failure::{Failure, FailureKind};
+use crate::json::Lenient;
+use crate::object::{JOB, ObjectId};
+use crate::readiness::{self, Circumstances, Readiness};
+use crate::record::Entry;
+
+/// More would not fit into a message.
+const OBJECTS_EXPLAINED: usize = 3;
+const JOB_FAILURES: [&str; 5] = [
+    "BackoffLimitExceeded",
+    "DeadlineExceeded",
+    "FailedIndexes",
+    "MaxFailedIndexesExceeded",
+    "PodFailurePolicy",
+];
+
+impl Operation {
+    pub(super) async fn wait(&mut self, step: usize, batch: &[(usize, Entry)]) -> Result<(), Failure> {
+        let (cluster, started) = (&self.store.cluster.clone(), self.stored.record.operation.started);
+        let request = async |(_, entry): &(usize, Entry)| look(cluster, entry, started).await;
+        cluster.kinds(batch.iter().map(|(_, entry)| entry.identity())).await?;
+        let result = self.each(batch, request, |this, (place, entry), readiness| match readiness? {
+            Readiness::Ready => {
+                this.unready.remove(place);
+                this.update_entry(*place, |entry| entry.settled = true);
+                this.done(step, *place);
+                Ok(())
+            }
+            Readiness::Waiting(why) => {
+                let failure = Failure::new(FailureKind::Waiting, format!("{} is not ready: {why}", entry.id));
+                this.unready.insert(*place, why);
+                Err(failure)
+            }
+            Readiness::Failed(why) => {
+                Err(Failure::new(FailureKind::NotStabilized, format!("{} has failed: {why}", entry.id))
+                    .advise(if entry.id.group_kind() == JOB {
+                        "To run it again, delete it or give it a new name."
+                    } else {
+                        ""
+                    }))
+            }
+        });
+        let result = result.await;
+        if result.is_err() {
+            self.confirm().await?;
+        }
+        result
+    }
+
+    /// Replaces a plain "not ready" with what the pods and events say, the best explained first.
+    pub(super) async fn diagnose(&self, trouble: &Failure) -> Option<Failure> {
+        if trouble.kind != FailureKind::Waiting || self.unready.is_empty() {
+            return None;
+        }
+        let cluster = &self.store.cluster;
+        let mut unready: Vec<_> = self
+            .unready
+            .iter()
+            .filter_map(|(place, why)| Some((self.stored.record.inventory.get(*place)?, why)))
+            .collect();
+        // Workloads are the usual cause of the others' trouble.
+        unready.sort_by_key(|(entry, _)| !matches!(entry.id.group.as_str(), "apps" | "batch"));
+        let explained = unready.iter().take(OBJECTS_EXPLAINED).map(async |(entry, why)| {
+            let explanation =
+                async { diagnosis::explain(cluster, &entry.id, &read(cluster, entry).await.ok()?.0?).await }
+                    .await;
+            (
+                explanation.is_none(),
+                format!("{} is not ready: {}", entry.id, with_explanation(why, explanation)),
+            )
+        });
+        let mut explained = join_all(explained).await;
+        explained.sort_by_key(|(unexplained, _)| *unexplained);
+        let mut causes: Vec<String> = explained.into_iter().map(|(_, cause)| cause).collect();
+        if unready.len() > causes.len() {
+            causes.push(format!("{} more are not ready", unready.len() - causes.len()));
+        }
+        let advice = "Fix the cause, allow more time, or annotate the object cfn-eks/wait: \"false\".";
+        Some(Failure::new(FailureKind::Waiting, causes.join(". ")).advise(advice))
+    }
+
+    pub(super) async fn load_balancer_hostname(&self) -> Result<String, Failure> {
+        for (object, entry) in self.objects.iter().zip(&self.stored.record.inventory) {
+            let may_have_one = match object.id.group_kind() {
+                ("", "Service") => object.body()["spec"]["type"] == "LoadBalancer",
+                ("networking.k8s.io", "Ingress") | ("gateway.networking.k8s.io", "Gateway") => true,
+                _ => false,
+            };
+            if may_have_one
+                && let (Some(live), _) = read(&self.store.cluster, entry).await?
+                && let Some(address) = readiness::load_balancer_address(&live)
+            {
+                return Ok(address.to_owned());
+            }
+        }
+        Ok(String::new())
+    }
+}
+
+/// The whole object, and whether its kind has a status.
+async fn read(cluster: &Cluster, entry: &Entry) -> Result<(Option<Value>, bool), Failure> {
+    let kind = cluster.kinds([entry.identity()]).await?.exact(&entry.id, &entry.version)?;
+    Ok((cluster.get(&kind.path(&entry.id)).await.map_err(|error| error.about(&entry.id))?, kind.has_status))
+}
+
+async fn look(cluster: &Cluster, entry: &Entry, operation_started: Timestamp) -> Result<Readiness, Failure> {
+    let id = &entry.id;
+    let (object, kind_has_status) = match read(cluster, entry).await? {
+        (Some(object), has_status) => (object, has_status),
+        _ if id.group_kind() != JOB => {
+            return Ok(Readiness::Failed("something deleted it while it was awaited".into()));
+        }
+        _ if entry.settled => return Ok(Readiness::Ready),
+        _ => return Ok(vanished_job(cluster, id, operation_started).await),
+    };
+    let binds_on_first_use =
+        id.kind == "PersistentVolumeClaim" && binds_on_first_use(cluster, &object).await?;
+    let circumstances =
+        Circumstances { now: Timestamp::now(), operation_started, kind_has_status, binds_on_first_use };
+    Ok(match readiness::assess(id, &object, &circumstances) {
+        Readiness::Failed(why) => {
+            Readiness::Failed(with_explanation(&why, diagnosis::explain(cluster, id, &object).await))
+        }
+        other => other,
+    })
+}
+
+/// The explanation is nearer to the cause, so it goes first.
+fn with_explanation(why: &str, explanation: Option<String>) -> String {
+    explanation.map_or_else(|| why.to_owned(), |explanation| format!("{explanation} ({why})"))
+}
+
+async fn binds_on_first_use(cluster: &Cluster, claim: &Value) -> Result<bool, Failure> {
+    let name = claim["spec"]["storageClassName"].text();
+    if name.is_empty() {
+        return Ok(false);
+    }
+    let path = Path::api("storage.k8s.io", "v1").join("storageclasses").join(name);
+    let class: Option<Value> =
+        cluster.get(&path).await.map_err(|error| error.about(format_args!("StorageClass {name}")))?;
+    Ok(class.is_some_and(|class| class["volumeBindingMode"] == "WaitForFirstConsumer"))
+}
+
+/// `ttlSecondsAfterFinished` removes a failed Job as well, so only its events can tell.
+async fn vanished_job(cluster: &Cluster, id: &ObjectId, operation_started: Timestamp) -> Readiness {
+    let events = diagnosis::events(cluster, id).await;
+    // Event times are cut to whole seconds.
+    let since = operation_started - SignedDuration::from_secs(1);
+    let verdict =
+        events.iter().rev().filter(|event| diagnosis::event_time(event) > Some(since)).find_map(|event| {
+            match event["reason"].text() {
+                "Completed" => Some(Readiness::Ready),
+                reason if JOB_FAILURES.contains(&reason) => {
+                    Some(Readiness::Failed(diagnosis::describe_event(event)))
+                }
+                _ => None,
+            }
+        });
+    verdict.unwrap_or_else(|| Readiness::Waiting("it has vanished, and no event says how it ended".into()))
+}

@@ -1,0 +1,119 @@
+use serde_json::json;
+
+use super::*;
+
+const STARTED: &str = "2030-01-01T00:00:00Z";
+
+/// The verdict on an object of generation 2, `age` seconds after it and the operation began.
+fn verdict(kind: &str, spec: Value, status: Value, age: i64) -> String {
+    let (group, kind) = kind.split_once('/').unwrap_or(("", kind));
+    let id = ObjectId { group: group.into(), kind: kind.into(), namespace: None, name: "a".into() };
+    let object =
+        json!({"metadata": {"generation": 2, "creationTimestamp": STARTED}, "spec": spec, "status": status});
+    let operation_started: Timestamp = STARTED.parse().unwrap();
+    let circumstances = Circumstances {
+        now: operation_started + SignedDuration::from_secs(age),
+        operation_started,
+        kind_has_status: true,
+        binds_on_first_use: spec["storageClassName"] == "on-first-use",
+    };
+    match assess(&id, &object, &circumstances) {
+        Ready => "ready".into(),
+        Waiting(why) => format!("waiting: {why}"),
+        Failed(why) => format!("failed: {why}"),
+    }
+}
+
+fn conditions(name: &str, status: &str) -> Value {
+    json!({"conditions": [{"type": name, "status": status, "reason": "Why"}]})
+}
+
+#[test]
+fn a_deployment_is_ready_when_only_its_new_pods_run() {
+    let deployment = |status| verdict("apps/Deployment", json!({"replicas": 2}), status, 0);
+    let counts = |observed, all, updated, available| json!({"observedGeneration": observed, "replicas": all, "updatedReplicas": updated, "availableReplicas": available});
+    assert_eq!(deployment(counts(2, 2, 2, 2)), "ready");
+    assert_eq!(deployment(json!({})), "waiting: its controller has not seen the change yet");
+    assert_eq!(deployment(counts(1, 2, 2, 2)), "waiting: its controller has not seen the change yet");
+    assert_eq!(deployment(counts(2, 3, 1, 2)), "waiting: 1 of 2 pods are updated");
+    assert_eq!(deployment(counts(2, 2, 2, 1)), "waiting: 1 of 2 pods are available");
+    assert_eq!(deployment(counts(2, 3, 2, 2)), "waiting: 1 of its old pods still run");
+
+    let expired_at = |time| {
+        let mut status = counts(2, 2, 2, 0);
+        status["conditions"] =
+            json!([{"type": "Progressing", "reason": "ProgressDeadlineExceeded", "lastUpdateTime": time}]);
+        deployment(status)
+    };
+    assert_eq!(
+        expired_at("2030-01-01T00:10:00Z"),
+        "failed: 0 of 2 pods are available (ProgressDeadlineExceeded)"
+    );
+    assert_eq!(expired_at("2029-12-31T23:59:00Z"), "waiting: 0 of 2 pods are available");
+}
+
+#[test]
+fn update_strategies_decide_how_many_pods_must_be_new() {
+    let status = json!({"observedGeneration": 2, "replicas": 3, "readyReplicas": 3, "updatedReplicas": 1});
+    let stateful = |strategy| {
+        verdict("apps/StatefulSet", json!({"replicas": 3, "updateStrategy": strategy}), status.clone(), 0)
+    };
+    assert_eq!(stateful(json!({})), "waiting: 1 of 3 pods are updated");
+    assert_eq!(stateful(json!({"rollingUpdate": {"partition": 2}})), "ready");
+    assert_eq!(stateful(json!({"type": "OnDelete"})), "ready");
+
+    let status = json!({"observedGeneration": 2, "desiredNumberScheduled": 2, "updatedNumberScheduled": 2, "numberAvailable": 1});
+    assert_eq!(verdict("apps/DaemonSet", json!({}), status, 0), "waiting: 1 of 2 pods are available");
+}
+
+#[test]
+fn what_kstatus_passes_early_is_awaited() {
+    let balancer = json!({"loadBalancer": {"ingress": [{"hostname": "lb"}]}});
+    let stale = json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]});
+    for (kind, spec, status, expected) in [
+        ("batch/Job", json!({}), json!({"active": 1, "startTime": STARTED}), "waiting: it has not completed"),
+        ("batch/Job", json!({}), conditions("Complete", "True"), "ready"),
+        ("batch/Job", json!({}), conditions("Failed", "True"), "failed: Failed=True: Why"),
+        ("Pod", json!({}), json!({"phase": "Failed"}), "failed: its phase is Failed"),
+        ("Service", json!({"type": "ClusterIP"}), json!({}), "ready"),
+        (
+            "Service",
+            json!({"type": "LoadBalancer"}),
+            json!({}),
+            "waiting: it has no load balancer address yet",
+        ),
+        ("Service", json!({"type": "LoadBalancer"}), balancer, "ready"),
+        ("networking.k8s.io/Ingress", json!({}), json!({}), "waiting: it has no load balancer address yet"),
+        (
+            "apiregistration.k8s.io/APIService",
+            json!({}),
+            conditions("Available", "False"),
+            "waiting: Available=False: Why",
+        ),
+        (
+            "PersistentVolumeClaim",
+            json!({}),
+            json!({"phase": "Pending"}),
+            "waiting: it is not bound to a volume",
+        ),
+        (
+            "PersistentVolumeClaim",
+            json!({"storageClassName": "on-first-use"}),
+            json!({"phase": "Pending"}),
+            "ready",
+        ),
+        (
+            "apiextensions.k8s.io/CustomResourceDefinition",
+            json!({}),
+            conditions("NamesAccepted", "False"),
+            "failed: NamesAccepted=False: Why",
+        ),
+        ("a.io/Thing", json!({}), stale, "waiting: its Ready condition is about an earlier generation"),
+        ("a.io/Thing", json!({}), conditions("Ready", "False"), "waiting: Ready=False: Why"),
+        ("a.io/Thing", json!({}), conditions("Stalled", "True"), "failed: Stalled=True: Why"),
+        ("a.io/Thing", json!({}), Value::Null, "waiting: it has no status yet"),
+    ] {
+        assert_eq!(verdict(kind, spec, status, 0), expected, "{kind}");
+    }
+    assert_eq!(verdict("a.io/Thing", json!({}), Value::Null, 10), "ready");
+}

@@ -1,0 +1,189 @@
+//! The record of a resource: everything that a call needs to carry on, kept in the cluster.
+//!
+//! These types are a stored format, described in docs/records.md. A change that an older record
+//! does not satisfy needs a new format version and a migration.
+
+mod key;
+mod parts;
+mod store;
+mod tombstone;
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::key::RecordKey;
+pub use self::store::{Page, list_names};
+pub(crate) use self::store::{Store, Stored};
+use crate::failure::Failure;
+use crate::object::{Object, ObjectId};
+
+/// How many earlier operations are remembered, so that a late call of one changes nothing.
+const REMEMBERED_OPERATIONS: usize = 32;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Record {
+    /// The operation that created the record. Marks carry it, so a later resource of the same name
+    /// does not take them for its own.
+    pub id: String,
+    pub owner: Owner,
+    /// The operation in charge, or the last one.
+    pub operation: OperationState,
+    /// Oldest first.
+    pub superseded: Vec<String>,
+    /// The objects of the current revision, in its order, then all others that may carry our mark.
+    pub inventory: Vec<Entry>,
+    /// Absent only at the very end of a delete.
+    pub current: Option<RevisionInfo>,
+    /// The last successful revision before the current one.
+    pub previous: Option<RevisionInfo>,
+    pub last_revision_number: u32,
+    /// As of the last successful operation.
+    pub load_balancer_hostname: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Owner {
+    pub stack_id: Option<String>,
+    pub logical_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct OperationState {
+    pub id: String,
+    pub action: Action,
+    pub started: Timestamp,
+    pub timeout_seconds: u32,
+    /// Whether it goes back to a revision that once worked.
+    pub restoring: bool,
+    /// The namespace to create if an object finds it missing.
+    pub implicit_namespace: Option<String>,
+    pub plan: Vec<Step>,
+    /// What was kept, spared or skipped.
+    pub notes: BTreeSet<String>,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Outcome {
+    Succeeded,
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub task: Task,
+    /// The places in the inventory of the objects that are still to do. Empty when it is done.
+    pub pending: BTreeSet<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Task {
+    DryRun,
+    Apply,
+    Wait,
+    Remove,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub id: ObjectId,
+    pub version: String,
+    /// Of the definition that was last planned.
+    pub digest: String,
+    /// That definition has been seen ready or finished, or has been part of a success.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub settled: bool,
+    /// The object is gone or has been let go.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub released: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RevisionInfo {
+    pub number: u32,
+    pub properties_digest: String,
+    /// Of the properties that decide which objects there are.
+    pub render_digest: String,
+    pub succeeded: bool,
+}
+
+/// The large part of a revision. It never changes, and is read only when it is needed.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Revision {
+    pub properties: Value,
+    pub objects: Vec<Object>,
+    /// Values to redact besides those of the Secrets among `objects`.
+    pub secret_parts: Vec<String>,
+}
+
+impl Record {
+    /// The operations that this record has had, for the one that takes over from it.
+    pub fn operations(&self) -> Vec<String> {
+        let mut operations = self.superseded.clone();
+        operations.push(self.operation.id.clone());
+        operations.split_off(operations.len().saturating_sub(REMEMBERED_OPERATIONS))
+    }
+
+    pub fn revisions(&self) -> impl Iterator<Item = &RevisionInfo> {
+        self.current.iter().chain(&self.previous)
+    }
+
+    /// Adds what another copy of the same operation has done.
+    pub fn add_progress(&mut self, other: &Record) {
+        for (step, other) in self.operation.plan.iter_mut().zip(&other.operation.plan) {
+            step.pending.retain(|place| other.pending.contains(place));
+        }
+        for (entry, other) in
+            self.inventory.iter_mut().zip(&other.inventory).filter(|(entry, other)| entry.id == other.id)
+        {
+            entry.settled |= other.settled;
+            entry.released |= other.released;
+        }
+        self.operation.notes.extend(other.operation.notes.iter().cloned());
+    }
+}
+
+impl Entry {
+    /// What discovery needs to find the object.
+    pub fn identity(&self) -> (&ObjectId, &str) {
+        (&self.id, &self.version)
+    }
+}
+
+impl Owner {
+    /// Without a stack, as under the Cloud Control API, a resource shares with no one.
+    pub(crate) fn same_stack(&self, other: &Owner) -> bool {
+        self.stack_id.is_some() && self.stack_id == other.stack_id
+    }
+
+    /// The name inside `arn:aws:cloudformation:REGION:ACCOUNT:stack/NAME/ID`.
+    pub fn stack_name(&self) -> Option<&str> {
+        self.stack_id.as_deref()?.split('/').nth(1)
+    }
+
+    pub(crate) fn describe(&self, name: &str) -> String {
+        match (&self.logical_id, self.stack_name()) {
+            (Some(logical_id), Some(stack)) => format!("resource {logical_id} of stack {stack}"),
+            (None, Some(stack)) => format!("the resource named {name} of stack {stack}"),
+            (_, None) => format!("the resource named {name}"),
+        }
+    }
+}
