@@ -1,0 +1,92 @@
+//! AWS clients with the request's credentials. Those in the function's environment are Amazon's
+//! own, and instance metadata is never asked.
+
+use std::error::Error;
+use std::time::Duration;
+
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_sdk_eks::config::http::HttpResponse;
+use aws_sdk_eks::config::retry::RetryConfig;
+use aws_sdk_eks::config::timeout::TimeoutConfig;
+use aws_sdk_eks::config::{BehaviorVersion, IdentityCache};
+use aws_sdk_eks::error::{ProvideErrorMetadata, SdkError};
+use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
+use aws_types::SdkConfig;
+use aws_types::region::Region;
+use aws_types::sdk_config::SharedHttpClient;
+use cfn_eks_engine::{Failure, FailureKind};
+
+use crate::protocol::Request;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(crate) fn http_client() -> SharedHttpClient {
+    aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).build_https()
+}
+
+pub(crate) struct Aws {
+    pub credentials: Credentials,
+    http: SharedHttpClient,
+}
+
+impl Aws {
+    pub fn for_request(request: &Request, http: &SharedHttpClient) -> Result<Self, Failure> {
+        let given = request.request_data.caller_credentials.as_ref().ok_or_else(|| {
+            Failure::new(FailureKind::BadCredentials, "the request has no credentials")
+                .advise("Register the type with an execution role.")
+        })?;
+        let session_token = given.session_token.clone().filter(|token| !token.is_empty());
+        let credentials = Credentials::new(
+            &given.access_key_id,
+            &given.secret_access_key,
+            session_token,
+            None,
+            "CloudFormation",
+        );
+        Ok(Self { credentials, http: http.clone() })
+    }
+
+    pub fn config(&self, region: &str) -> SdkConfig {
+        let mut config = SdkConfig::builder()
+            .behavior_version(BehaviorVersion::latest())
+            .region(Region::new(region.to_owned()))
+            .credentials_provider(SharedCredentialsProvider::new(self.credentials.clone()))
+            .identity_cache(IdentityCache::no_cache())
+            .http_client(self.http.clone())
+            // The engine's loop retries, within the call's budget.
+            .retry_config(RetryConfig::disabled())
+            .timeout_config(TimeoutConfig::builder().operation_timeout(REQUEST_TIMEOUT).build());
+        config.set_endpoint_url(std::env::var("AWS_ENDPOINT_URL").ok());
+        config.build()
+    }
+}
+
+/// The failure of a call of the IAM action `action`.
+pub(crate) fn failure<E: ProvideErrorMetadata + Error + 'static>(
+    action: &str,
+    error: &SdkError<E, HttpResponse>,
+) -> Failure {
+    let Some(response) = error.raw_response() else {
+        let root = std::iter::successors(Some(error as &dyn Error), |error| (*error).source()).last();
+        return Failure::new(FailureKind::Unreachable, format!("{action}: {}", root.unwrap_or(error)));
+    };
+    let code = error.code().unwrap_or("an unknown error");
+    let failure = |kind| Failure::new(kind, format!("{action}: {}", error.message().unwrap_or(code)));
+    match response.status().as_u16() {
+        // AWS explains these with the request that it expected, session token included.
+        _ if ["Signature", "Token", "UnrecognizedClient"].iter().any(|word| code.contains(word)) => {
+            Failure::new(
+                FailureKind::BadCredentials,
+                format!("{action}: AWS rejects the execution role's credentials ({code})"),
+            )
+        }
+        _ if code.contains("Throttl") => failure(FailureKind::Throttled),
+        401 | 403 => {
+            failure(FailureKind::Denied).advise(format!("Allow {action} in the type's execution role."))
+        }
+        429 => failure(FailureKind::Throttled),
+        400..500 => failure(FailureKind::Invalid),
+        _ => failure(FailureKind::ServerError),
+    }
+}

@@ -1,0 +1,133 @@
+//! One call, from the raw event to a response that is valid whatever happens in between.
+
+use std::cell::RefCell;
+use std::panic::AssertUnwindSafe;
+use std::time::{Duration, Instant};
+
+use aws_types::sdk_config::SharedHttpClient;
+use cfn_eks_engine::{Budget, Failure, FailureKind};
+use futures_util::FutureExt;
+use serde_json::Value;
+
+use crate::aws::Aws;
+use crate::protocol::{Action, CallbackContext, ErrorCode, Request, Response, Status};
+use crate::{log, manifest};
+
+/// CloudFormation allows 60 and 30 seconds. The rest is for saying why and saving progress.
+const CHANGING_CALL: Duration = Duration::from_secs(45);
+const READING_CALL: Duration = Duration::from_secs(20);
+
+pub(crate) struct Invocation<'a> {
+    pub request: &'a Request,
+    pub context: CallbackContext,
+    pub budget: Budget,
+    pub aws: Aws,
+    /// The model to send with a failure. CloudFormation deletes whatever a failed CREATE reports,
+    /// so it is set only once the name is ours.
+    pub claimed: &'a RefCell<Option<Value>>,
+}
+
+pub(crate) async fn answer(event: &str, http: &SharedHttpClient) -> Response {
+    let began = Instant::now();
+    let request = serde_json::from_str::<Request>(event);
+    let response = match &request {
+        Ok(request) => {
+            let claimed = RefCell::new(None);
+            guarded(dispatch(request, http, &claimed), &claimed).await
+        }
+        Err(error) => Response::failed(ErrorCode::InvalidRequest, malformed(error)),
+    };
+    log::call(request.as_ref().ok(), &response, began.elapsed());
+    response
+}
+
+async fn dispatch(request: &Request, http: &SharedHttpClient, claimed: &RefCell<Option<Value>>) -> Response {
+    let length =
+        if matches!(request.action, Action::Read | Action::List) { READING_CALL } else { CHANGING_CALL };
+    let handled = async {
+        let aws = Aws::for_request(request, http)?;
+        manifest::handle(&Invocation {
+            request,
+            context: request.context(),
+            budget: Budget::for_call(length),
+            aws,
+            claimed,
+        })
+        .await
+    };
+    handled.await.unwrap_or_else(|failure: Failure| {
+        let code = error_code(failure.kind, request.action, claimed.borrow().is_some());
+        Response::failed(code, failure.message())
+    })
+}
+
+async fn guarded(work: impl Future<Output = Response>, claimed: &RefCell<Option<Value>>) -> Response {
+    let mut response = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| {
+        let message =
+            "the handler has hit a bug. Its log says where; please report it. It is safe to try again.";
+        Response::failed(ErrorCode::InternalFailure, message.into())
+    });
+    if response.status == Status::Failed {
+        response.resource_model = claimed.take();
+    }
+    response
+}
+
+/// serde quotes a value of the wrong type, and any value may be a credential.
+fn malformed(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    let detail = match text.rsplit_once(", expected ") {
+        Some((_, expected)) => format!("expected {expected}"),
+        None if text.starts_with("missing field") => text,
+        None => format!("it is unreadable at line {} column {}", error.line(), error.column()),
+    };
+    format!("the event is not a CloudFormation resource request: {detail}")
+}
+
+fn error_code(kind: FailureKind, action: Action, claimed: bool) -> ErrorCode {
+    match kind {
+        // With AlreadyExists, CloudFormation forgets a resource that it should delete.
+        FailureKind::Taken if action == Action::Create && !claimed => ErrorCode::AlreadyExists,
+        FailureKind::Taken | FailureKind::Invalid | FailureKind::Missing => ErrorCode::InvalidRequest,
+        FailureKind::NotFound => ErrorCode::NotFound,
+        FailureKind::NotUpdatable => ErrorCode::NotUpdatable,
+        FailureKind::BadCredentials => ErrorCode::InvalidCredentials,
+        FailureKind::Denied | FailureKind::Refused => ErrorCode::AccessDenied,
+        FailureKind::NotStabilized => ErrorCode::NotStabilized,
+        FailureKind::Superseded | FailureKind::Corrupt => ErrorCode::GeneralServiceException,
+        FailureKind::Throttled => ErrorCode::Throttling,
+        FailureKind::Unreachable => ErrorCode::NetworkFailure,
+        FailureKind::ServerError => ErrorCode::ServiceInternalError,
+        FailureKind::Waiting => ErrorCode::ResourceConflict,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_is_a_failed_response_that_still_reports_a_claimed_name() {
+        let claimed = RefCell::new(None);
+        let work = async {
+            claimed.replace(Some(json!({"Name": "web"})));
+            panic!("hunter2")
+        };
+        let response = json!(guarded(work, &claimed).await);
+        assert_eq!(
+            (&response["status"], &response["errorCode"]),
+            (&json!("FAILED"), &json!("InternalFailure"))
+        );
+        assert_eq!(response["resourceModel"], json!({"Name": "web"}));
+        assert!(!response.to_string().contains("hunter2"));
+    }
+
+    #[test]
+    fn already_exists_is_only_for_a_create_that_has_claimed_nothing() {
+        assert_eq!(error_code(FailureKind::Taken, Action::Create, false), ErrorCode::AlreadyExists);
+        assert_eq!(error_code(FailureKind::Taken, Action::Create, true), ErrorCode::InvalidRequest);
+        assert_eq!(error_code(FailureKind::Taken, Action::Update, false), ErrorCode::InvalidRequest);
+    }
+}

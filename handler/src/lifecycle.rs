@@ -1,0 +1,128 @@
+//! Runs the engine within one call, and says what came of it in CloudFormation's terms.
+
+use cfn_eks_engine::{
+    self as engine, Budget, Failure, FailureKind, Opening, Owner, Progress, Report, Stop, digest, persevere,
+};
+use serde_json::{Value, json};
+
+use crate::eks::{self, Connection};
+use crate::invocation::Invocation;
+use crate::protocol::{Action, CallbackContext, Request, Response, Status};
+
+/// The call has done its waiting already, so the next one should come at once.
+const CALLBACK_DELAY_SECONDS: u32 = 1;
+
+pub(crate) struct Change<'a> {
+    pub cluster_name: &'a str,
+    /// The whole model, because the next call gets it as its input.
+    pub model: Value,
+    /// Holds until the operation is in the record, which then has the say.
+    pub timeout_seconds: u32,
+}
+
+pub(crate) fn owner(request: &Request) -> Owner {
+    Owner { stack_id: request.stack_id.clone(), logical_id: request.request_data.logical_resource_id.clone() }
+}
+
+/// READ or LIST, which must answer in one call.
+pub(crate) async fn query<T>(
+    invocation: &Invocation<'_>,
+    cluster_name: &str,
+    attempt: impl AsyncFn(&Connection) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    match reach(invocation, cluster_name, &invocation.budget, attempt).await {
+        Ok((_, answer)) => Ok(answer),
+        Err(Stop::Failed(failure) | Stop::OutOfTime(failure)) => Err(failure),
+    }
+}
+
+/// CREATE, UPDATE or DELETE. `result` makes the model of a success.
+pub(crate) async fn change(
+    invocation: &Invocation<'_>,
+    change: Change<'_>,
+    begin: impl AsyncFn(&Connection, &engine::Call) -> Result<Opening, Failure>,
+    result: impl Fn(&Report) -> Option<Value>,
+) -> Result<Response, Failure> {
+    let (request, context) = (invocation.request, invocation.context);
+    let action = match request.action {
+        Action::Create => engine::Action::Create,
+        Action::Delete => engine::Action::Delete,
+        _ => engine::Action::Update,
+    };
+    let call = engine::Call {
+        operation_id: digest(format!("{action:?} {}", request.bearer_token)),
+        action,
+        owner: owner(request),
+        started: context.started,
+        recorded: context.recorded,
+    };
+    let claim =
+        || invocation.claimed.replace((action != engine::Action::Delete).then(|| change.model.clone()));
+    if context.recorded {
+        claim();
+    }
+    let succeeded = |report: Report| Response {
+        resource_model: result(&report),
+        message: Some(report.notes).filter(|notes| !notes.is_empty()),
+        ..Response::default()
+    };
+
+    let budget = invocation.budget.within(context.started, change.timeout_seconds);
+    let (connection, opening) = match reach(invocation, change.cluster_name, &budget, async |connection| {
+        begin(connection, &call).await
+    })
+    .await
+    {
+        Ok(reached) => reached,
+        // Going on would report an identifier that is not ours yet.
+        Err(Stop::OutOfTime(trouble)) if action == engine::Action::Create && !context.recorded => {
+            return Err(trouble);
+        }
+        Err(Stop::OutOfTime(trouble)) if budget.is_last_call() => return Err(budget.timed_out(trouble)),
+        Err(Stop::OutOfTime(trouble)) => return Ok(in_progress(change.model, context, trouble.message())),
+        // The cluster has gone in the middle of a delete, and the objects with it.
+        Err(Stop::Failed(failure))
+            if failure.kind == FailureKind::NotFound
+                && action == engine::Action::Delete
+                && context.recorded =>
+        {
+            return Ok(succeeded(Report::default()));
+        }
+        Err(Stop::Failed(failure)) => return Err(failure),
+    };
+    claim();
+    let Opening::Recorded(operation) = opening else { return Ok(succeeded(Report::default())) };
+    match operation.run(invocation.budget).await {
+        Progress::Succeeded(report) => Ok(succeeded(report)),
+        Progress::InProgress(message) => {
+            Ok(in_progress(change.model, CallbackContext { recorded: true, ..context }, message))
+        }
+        Progress::Failed(failure) => Err(connection.explain(invocation, failure).await),
+    }
+}
+
+/// Logs in, and repeats `attempt` while its trouble may pass.
+async fn reach<T>(
+    invocation: &Invocation<'_>,
+    cluster_name: &str,
+    budget: &Budget,
+    attempt: impl AsyncFn(&Connection) -> Result<T, Failure>,
+) -> Result<(Connection, T), Stop> {
+    let connection = persevere(budget, async || eks::connect(invocation, cluster_name).await).await?;
+    match persevere(budget, async || attempt(&connection).await).await {
+        Ok(answer) => Ok((connection, answer)),
+        Err(Stop::Failed(failure)) => Err(Stop::Failed(connection.explain(invocation, failure).await)),
+        Err(Stop::OutOfTime(trouble)) => Err(Stop::OutOfTime(connection.explain(invocation, trouble).await)),
+    }
+}
+
+fn in_progress(model: Value, context: CallbackContext, message: String) -> Response {
+    Response {
+        status: Status::InProgress,
+        message: Some(message),
+        callback_context: Some(json!(context)),
+        callback_delay_seconds: Some(CALLBACK_DELAY_SECONDS),
+        resource_model: Some(model),
+        ..Response::default()
+    }
+}

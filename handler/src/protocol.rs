@@ -1,0 +1,122 @@
+//! Version 2.0.0 of the protocol between CloudFormation and a resource handler.
+//!
+//! A request may omit, or give as null, all but a few keys. A response leaves unset keys out.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// Has no `Debug`, because it holds credentials and the user's secrets.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Request {
+    pub action: Action,
+    pub aws_account_id: String,
+    pub region: String,
+    /// The same for every call of one operation.
+    pub bearer_token: String,
+    pub stack_id: Option<String>,
+    pub callback_context: Option<Value>,
+    pub next_token: Option<String>,
+    pub max_results: Option<usize>,
+    pub request_data: RequestData,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Action {
+    Create,
+    Read,
+    Update,
+    Delete,
+    List,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RequestData {
+    pub caller_credentials: Option<Credentials>,
+    pub logical_resource_id: Option<String>,
+    pub resource_properties: Option<Map<String, Value>>,
+    pub previous_resource_properties: Option<Map<String, Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Credentials {
+    pub access_key_id: String,
+    pub secret_access_key: String,
+    pub session_token: Option<String>,
+}
+
+/// What one call hands to the next. It is a hint: the record in the cluster decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CallbackContext {
+    pub format: u32,
+    /// The request itself has no start time.
+    pub started: Timestamp,
+    /// The operation is in the record.
+    pub recorded: bool,
+}
+
+impl Request {
+    /// A context that is absent or unreadable starts the clock now.
+    pub fn context(&self) -> CallbackContext {
+        let given =
+            self.callback_context.as_ref().and_then(|context| CallbackContext::deserialize(context).ok());
+        given.unwrap_or(CallbackContext { format: 1, started: Timestamp::now(), recorded: false })
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Response {
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<ErrorCode>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callback_context: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callback_delay_seconds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource_model: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource_models: Option<Vec<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_token: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Status {
+    #[default]
+    Success,
+    InProgress,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ErrorCode {
+    AccessDenied,
+    AlreadyExists,
+    GeneralServiceException,
+    InternalFailure,
+    InvalidCredentials,
+    InvalidRequest,
+    NetworkFailure,
+    NotFound,
+    NotStabilized,
+    NotUpdatable,
+    ResourceConflict,
+    ServiceInternalError,
+    Throttling,
+}
+
+impl Response {
+    pub(crate) fn failed(code: ErrorCode, message: String) -> Self {
+        Self { status: Status::Failed, error_code: Some(code), message: Some(message), ..Self::default() }
+    }
+}
