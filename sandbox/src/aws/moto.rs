@@ -1,0 +1,63 @@
+//! moto, started at the first request for it, because it takes seconds and many runs make none.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::request::Parts;
+use axum::http::{Request, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
+use tokio::net::TcpStream;
+use tokio::sync::OnceCell;
+
+use crate::processes::{Processes, free_ports};
+use crate::{Error, http_agent, tool};
+
+pub(super) struct Moto {
+    processes: Arc<Processes>,
+    port: OnceCell<u16>,
+}
+
+impl Moto {
+    pub fn new(processes: Arc<Processes>) -> Self {
+        Self { processes, port: OnceCell::new() }
+    }
+
+    pub async fn forward(&self, request: Parts, body: Bytes) -> Response {
+        let forwarded = async {
+            let port = *self.port.get_or_try_init(|| self.start()).await?;
+            tokio::task::spawn_blocking(move || exchange(port, request, &body))
+                .await
+                .map_err(std::io::Error::from)?
+        };
+        forwarded
+            .await
+            .unwrap_or_else(|error: Error| (StatusCode::BAD_GATEWAY, error.to_string()).into_response())
+    }
+
+    async fn start(&self) -> Result<u16, Error> {
+        let [port] = free_ports()?;
+        let server = self.processes.spawn("moto", &tool("moto_server")?, |command| {
+            command
+                .args(["--host", "127.0.0.1", "--port", &port.to_string()])
+                .env("AWS_EC2_METADATA_DISABLED", "true")
+        })?;
+        let is_up =
+            || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).map(|connection| connection.is_ok()).boxed();
+        self.processes.wait_until(&mut [("moto", server)], is_up).await?;
+        Ok(port)
+    }
+}
+
+fn exchange(port: u16, mut request: Parts, body: &[u8]) -> Result<Response, Error> {
+    let target =
+        format!("http://127.0.0.1:{port}{}", request.uri.path_and_query().map_or("/", |path| path.as_str()));
+    request.uri = target.parse().map_err(|_| ureq::Error::BadUri(target))?;
+    for hop in [header::EXPECT, header::TRANSFER_ENCODING, header::CONTENT_LENGTH] {
+        request.headers.remove(hop);
+    }
+    let (mut head, mut body) = http_agent().run(Request::from_parts(request, body))?.into_parts();
+    head.headers.remove(header::TRANSFER_ENCODING);
+    Ok(Response::from_parts(head, body.with_config().limit(u64::MAX).read_to_vec()?.into()))
+}

@@ -1,0 +1,93 @@
+//! Calls a handler as a CloudFormation stack does.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::lambda::{ERROR_HEADER, INVOKE_PATH};
+use crate::{ACCOUNT_ID, Credentials, Error, REGION, http_agent};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Caller {
+    pub function_url: String,
+    /// Of the type's execution role.
+    pub credentials: Credentials,
+}
+
+impl Caller {
+    pub fn new_stack_id(name: &str) -> String {
+        format!("arn:aws:cloudformation:{REGION}:{ACCOUNT_ID}:stack/{name}/{:032x}", fastrand::u128(..))
+    }
+
+    /// The first event of a new operation.
+    pub fn event(
+        &self,
+        stack_id: &str,
+        logical_id: &str,
+        action: &str,
+        properties: &Value,
+        previous: Option<&Value>,
+    ) -> Value {
+        json!({
+            "action": action,
+            "awsAccountId": ACCOUNT_ID,
+            "region": REGION,
+            "bearerToken": format!("{:032x}", fastrand::u128(..)),
+            "stackId": stack_id,
+            "resourceType": null,
+            "callbackContext": null,
+            "requestData": {
+                "callerCredentials": self.credentials,
+                "logicalResourceId": logical_id,
+                "resourceProperties": stringified(properties),
+                "previousResourceProperties": previous.map(stringified),
+            },
+        })
+    }
+
+    /// One call.
+    pub fn invoke(&self, event: &Value) -> Result<Value, Error> {
+        let mut response =
+            http_agent().post(format!("{}{INVOKE_PATH}", self.function_url)).send(event.to_string())?;
+        let body = response.body_mut().read_to_string()?;
+        if !response.status().is_success() || response.headers().contains_key(ERROR_HEADER) {
+            return Err(Error::Function(body));
+        }
+        Ok(serde_json::from_str(&body)?)
+    }
+
+    /// Calls back until the operation ends, and shows `observe` each response.
+    pub fn complete(&self, mut event: Value, mut observe: impl FnMut(&Value)) -> Result<Value, Error> {
+        loop {
+            let response = self.invoke(&event)?;
+            observe(&response);
+            if response["status"] != "IN_PROGRESS" {
+                return Ok(response);
+            }
+            sleep(Duration::from_secs(response["callbackDelaySeconds"].as_u64().unwrap_or_default()));
+            event = next_event(&event, &response);
+        }
+    }
+}
+
+/// The callback after IN_PROGRESS, whose input is the model that was returned.
+pub fn next_event(event: &Value, response: &Value) -> Value {
+    let mut next = event.clone();
+    next["callbackContext"] = response["callbackContext"].clone();
+    next["requestData"]["resourceProperties"] = stringified(&response["resourceModel"]);
+    next
+}
+
+/// A stack turns every scalar into a string, at any depth.
+fn stringified(value: &Value) -> Value {
+    match value {
+        Value::Bool(_) | Value::Number(_) => value.to_string().into(),
+        Value::Array(items) => items.iter().map(stringified).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(key, value)| (key.clone(), stringified(value))).collect()
+        }
+        Value::Null | Value::String(_) => value.clone(),
+    }
+}

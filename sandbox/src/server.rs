@@ -1,0 +1,88 @@
+//! HTTP and HTTPS servers on free loopback ports.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::serve::{Listener, ListenerExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::AbortHandle;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
+
+use crate::Error;
+use crate::pki::Authority;
+
+/// Stops listening when it is dropped.
+pub(crate) struct Server {
+    pub address: SocketAddr,
+    pub url: String,
+    task: Option<AbortHandle>,
+}
+
+impl Server {
+    /// Leaves it running as long as the runtime, and returns its URL.
+    pub fn detach(mut self) -> String {
+        self.task = None;
+        self.url.clone()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.task.iter().for_each(AbortHandle::abort);
+    }
+}
+
+pub(crate) async fn serve(routes: Router) -> Result<Server, Error> {
+    run("http", bind().await?.tap_io(|stream| drop(stream.set_nodelay(true))), routes)
+}
+
+pub(crate) async fn serve_tls(routes: Router, authority: &Authority) -> Result<Server, Error> {
+    let identity = authority.issue()?;
+    let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, which loopback can do without")]
+    let provider = tokio_rustls::rustls::crypto::ring::default_provider();
+    let config = ServerConfig::builder_with_provider(Arc::new(provider))
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(vec![identity.cert.der().clone()], key.into())?;
+    run("https", TlsListener { tcp: bind().await?, acceptor: Arc::new(config).into() }, routes)
+}
+
+async fn bind() -> io::Result<TcpListener> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await
+}
+
+fn run(scheme: &str, listener: impl Listener<Addr = SocketAddr>, routes: Router) -> Result<Server, Error> {
+    let address = listener.local_addr()?;
+    let task = tokio::spawn(axum::serve(listener, routes.layer(DefaultBodyLimit::disable())).into_future());
+    Ok(Server { address, url: format!("{scheme}://{address}"), task: Some(task.abort_handle()) })
+}
+
+struct TlsListener {
+    tcp: TcpListener,
+    acceptor: TlsAcceptor,
+}
+
+impl Listener for TlsListener {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        loop {
+            let (stream, address) = Listener::accept(&mut self.tcp).await;
+            stream.set_nodelay(true).ok();
+            if let Ok(stream) = self.acceptor.accept(stream).await {
+                return (stream, address);
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.tcp.local_addr()
+    }
+}
