@@ -1,0 +1,42 @@
+//! What stops the command before or outside a stack operation.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::template::TemplateError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {source}", path.display())]
+    File { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+    #[error("no sandbox is running; start one with `cfn-eks sandbox`")]
+    NoSandbox,
+    #[error(
+        "a sandbox is running already; stop it first, or use `cfn-eks sandbox -- COMMAND` for a second one"
+    )]
+    SandboxRunning,
+    #[error("the sandbox is still starting; try again when it says that it is ready")]
+    SandboxStarting,
+    #[error("{0} does not fit the running sandbox; give it to `cfn-eks sandbox`")]
+    SandboxOption(&'static str),
+    #[error("neither HOME nor CFN_EKS_SANDBOX is set, so there is no place to note a running sandbox")]
+    NoHome,
+    #[error("the sandbox has no stacks")]
+    NoStacks,
+    #[error("name one of the sandbox's stacks: {0}")]
+    WhichStack(String),
+    #[error("another command is changing the stack {0}")]
+    StackBusy(String),
+    #[error(transparent)]
+    Sandbox(#[from] cfn_eks_sandbox::Error),
+    #[error("{0}")]
+    Handler(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    pub fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        |source| Self::File { path: path.into(), source }
+    }
+}

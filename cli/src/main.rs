@@ -1,0 +1,126 @@
+//! The `cfn-eks` command.
+
+mod arguments;
+mod error;
+mod events;
+mod session;
+mod stack;
+mod template;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use cfn_eks_sandbox::Sandbox;
+use clap::Parser;
+
+use crate::arguments::{Arguments, Deploy, SandboxOptions, Subcommand};
+use crate::error::Error;
+use crate::session::Session;
+use crate::stack::{Deployment, Stack};
+use crate::template::Template;
+
+fn main() -> ExitCode {
+    let succeeded = match Arguments::parse().subcommand {
+        Subcommand::Deploy(arguments) => deploy(&arguments),
+        Subcommand::Delete { stack } => delete(stack.as_deref()),
+        Subcommand::Sandbox { options, command } => sandbox(&options, &command),
+        Subcommand::Schema => {
+            events::print(format_args!("{:#}", cfn_eks_schema::manifest_schema()));
+            Ok(true)
+        }
+        Subcommand::Bootstrap => cfn_eks_handler::serve().map(|()| true).map_err(Error::Handler),
+    };
+    match succeeded {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn deploy(arguments: &Deploy) -> Result<bool, Error> {
+    let template = Template::read(&arguments.template)?;
+    let name = arguments.stack.clone().unwrap_or_else(|| stack_name_for(&arguments.template));
+    let (session, temporary) = match Session::find()? {
+        Some(session) => (arguments.sandbox.check_against(&session).map(|()| session)?, None),
+        None => {
+            // Mistakes in the template show before the seconds that a sandbox takes to start.
+            Deployment::plan(
+                &template,
+                arguments,
+                arguments.sandbox.cluster_name(),
+                &stack::State::new(&name),
+                Default::default(),
+            )?;
+            eprintln!(
+                "Starting a sandbox for this deployment. To keep one between deployments, run `cfn-eks sandbox`."
+            );
+            let (session, running) = Session::start(&arguments.sandbox)?;
+            (session, Some(running))
+        }
+    };
+    let stack = Stack::open(&session, &name)?;
+    let deployment = Deployment::plan(
+        &template,
+        arguments,
+        &session.cluster_name,
+        &stack.state(),
+        stack::exports(&session)?,
+    )?;
+    let succeeded = deployment.run(&stack);
+    drop(temporary);
+    succeeded
+}
+
+fn delete(name: Option<&str>) -> Result<bool, Error> {
+    let session = Session::find()?.ok_or(Error::NoSandbox)?;
+    let names = stack::names(&session)?;
+    let name = match (name, names.as_slice()) {
+        (None, [only]) => only,
+        (Some(name), _) if names.iter().any(|known| known == name) => name,
+        (_, []) => return Err(Error::NoStacks),
+        _ => return Err(Error::WhichStack(names.join(", "))),
+    };
+    Stack::open(&session, name)?.delete()
+}
+
+fn sandbox(options: &SandboxOptions, command: &[OsString]) -> Result<bool, Error> {
+    let shared = if command.is_empty() { Some(Session::reserve(&session::default_path()?)?) } else { None };
+    eprintln!("Starting the sandbox...");
+    let (session, (sandbox, function)) = Session::start(options)?;
+    let kubeconfig = &sandbox.control_plane.kubeconfig;
+    let Some((program, arguments)) = command.split_first() else {
+        shared.iter().try_for_each(|file| session.publish(file))?;
+        eprintln!(
+            "The cluster `{}` is ready, and `cfn-eks deploy` will use it. Stop it with Ctrl-C.",
+            session.cluster_name
+        );
+        eprintln!("The handler logs to {}. For kubectl:", function.log_path().display());
+        events::print(format_args!("export KUBECONFIG='{}'", kubeconfig.display()));
+        loop {
+            std::thread::park();
+        }
+    };
+    run_beside(&sandbox, &session, Command::new(program).args(arguments).env("KUBECONFIG", kubeconfig))
+}
+
+/// Runs a command that sees this sandbox and no other.
+fn run_beside(sandbox: &Sandbox, session: &Session, command: &mut Command) -> Result<bool, Error> {
+    let path = sandbox.folder().join("session.json");
+    let file = Session::reserve(&path)?;
+    session.publish(&file)?;
+    let status = command
+        .env(session::PATH_VARIABLE, path)
+        .envs(sandbox.aws_environment(&session.caller.credentials))
+        .status();
+    Ok(status.map_err(Error::file(command.get_program()))?.success())
+}
+
+fn stack_name_for(template: &Path) -> String {
+    let stem = template.file_stem().unwrap_or_default().to_string_lossy();
+    let name = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("stack-{name}") }
+}

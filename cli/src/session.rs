@@ -1,0 +1,82 @@
+//! How one command finds the sandbox that another keeps running.
+//!
+//! That command holds a lock on a small file. The lock ends with the process, so a file left
+//! behind means nothing.
+
+use std::env;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use cfn_eks_sandbox::{Caller, Function, Sandbox};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::arguments::SandboxOptions;
+use crate::error::Error;
+
+pub const PATH_VARIABLE: &str = "CFN_EKS_SANDBOX";
+
+#[derive(Serialize, Deserialize)]
+pub struct Session {
+    pub cluster_name: String,
+    pub caller: Caller,
+    /// Holds a file for each stack.
+    pub stacks: PathBuf,
+}
+
+pub struct Reserved {
+    path: PathBuf,
+    file: File,
+}
+
+pub fn default_path() -> Result<PathBuf, Error> {
+    let in_home = || Some(env::home_dir()?.join(".cache/cfn-eks/sandbox.json"));
+    env::var_os(PATH_VARIABLE).map(PathBuf::from).or_else(in_home).ok_or(Error::NoHome)
+}
+
+impl Session {
+    /// The session lasts as long as the sandbox and the function are kept.
+    pub fn start(options: &SandboxOptions) -> Result<(Self, (Sandbox, Function)), Error> {
+        let (program, arguments) = match &options.bootstrap {
+            Some(bootstrap) => (fs::canonicalize(bootstrap).map_err(Error::file(bootstrap))?, &[][..]),
+            None => (env::current_exe().map_err(Error::file("cfn-eks"))?, &["bootstrap"][..]),
+        };
+        let sandbox = Sandbox::start(options.cluster_name())?;
+        let function = sandbox.function(program, arguments)?;
+        let caller = Caller {
+            function_url: function.url().to_owned(),
+            credentials: sandbox.role("cfn-eks").credentials.clone(),
+        };
+        let stacks = sandbox.folder().join("stacks");
+        fs::create_dir(&stacks).map_err(Error::file(&stacks))?;
+        Ok((Self { cluster_name: options.cluster_name().to_owned(), caller, stacks }, (sandbox, function)))
+    }
+
+    pub fn find() -> Result<Option<Self>, Error> {
+        let path = default_path()?;
+        let file = match File::open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            other => other.map_err(Error::file(&path))?,
+        };
+        if file.try_lock_shared().is_ok() {
+            return Ok(None);
+        }
+        serde_json::from_reader(file).map_err(|_| Error::SandboxStarting)
+    }
+
+    pub fn reserve(path: &Path) -> Result<Reserved, Error> {
+        let open = || {
+            path.parent().into_iter().try_for_each(fs::create_dir_all)?;
+            File::options().create(true).append(true).open(path)
+        };
+        let file = open().map_err(Error::file(path))?;
+        file.try_lock().map_err(|_| Error::SandboxRunning)?;
+        file.set_len(0).map_err(Error::file(path))?;
+        Ok(Reserved { path: path.to_owned(), file })
+    }
+
+    pub fn publish(&self, reserved: &Reserved) -> Result<(), Error> {
+        (&reserved.file).write_all(json!(self).to_string().as_bytes()).map_err(Error::file(&reserved.path))
+    }
+}

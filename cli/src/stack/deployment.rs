@@ -1,0 +1,270 @@
+//! Creates or updates a stack from a template, and rolls back if that fails.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
+
+use serde_json::{Map, Value};
+
+use super::instance::schema_properties;
+use super::{Graph, Instance, Stack, State};
+use crate::arguments::Deploy;
+use crate::error::Error;
+use crate::events;
+use crate::template::{Mistake, Resource, Scope, Template, TemplateError, text};
+
+pub struct Deployment<'a> {
+    template: &'a Template,
+    /// Gains each resource's values once it is deployed.
+    scope: Mutex<Scope<'a>>,
+    /// Of every resource whose condition holds, ours or not, since order passes through all.
+    graph: Graph,
+    rolls_back: bool,
+    deployed: Mutex<Vec<Instance>>,
+}
+
+impl<'a> Deployment<'a> {
+    /// Finds the mistakes that show without deploying anything.
+    pub fn plan(
+        template: &'a Template,
+        arguments: &Deploy,
+        cluster_name: &str,
+        stack: &State,
+        exports: BTreeMap<String, Value>,
+    ) -> Result<Self, TemplateError> {
+        let mut scope = Scope::new(template, &arguments.parameters, &stack.name, &stack.id)?;
+        let clusters =
+            template.resources.iter().filter(|(_, resource)| resource.r#type == "AWS::EKS::Cluster");
+        scope.values = exports;
+        scope.values.extend(clusters.map(|(name, _)| (name.clone(), cluster_name.into())));
+        scope
+            .values
+            .extend(arguments.values.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
+
+        let (mut graph, mut needed) = (BTreeMap::new(), BTreeSet::new());
+        for (name, resource) in &template.resources {
+            let needs = needs(template, &scope, resource, &mut needed)
+                .map_err(|mistake| mistake.at("Resources", name))?;
+            graph.extend(needs.map(|needs| (name.clone(), needs)));
+        }
+        for (name, output) in &template.outputs {
+            let check = || {
+                if scope.holds(output.condition.as_deref())? {
+                    references(template, &scope, &output.value).map(drop)
+                } else {
+                    Ok(())
+                }
+            };
+            check().map_err(|mistake| mistake.at("Outputs", name))?;
+        }
+        let graph = Graph(graph);
+        match graph.circular() {
+            circular if !circular.is_empty() => Err(TemplateError::Circular(circular.join(", "))),
+            _ if !needed.is_empty() => Err(TemplateError::ValuesNeeded(needed.into_iter().collect())),
+            _ => Ok(Self {
+                template,
+                scope: Mutex::new(scope),
+                graph,
+                rolls_back: !arguments.disable_rollback,
+                deployed: Mutex::default(),
+            }),
+        }
+    }
+
+    /// Returns whether the stack now is what the template says.
+    pub fn run(&self, stack: &Stack) -> Result<bool, Error> {
+        let before = stack.state();
+        let (action, rollback) =
+            if before.instances.is_empty() { ("CREATE", "ROLLBACK") } else { ("UPDATE", "UPDATE_ROLLBACK") };
+        stack.announce(&format!("{action}_IN_PROGRESS"));
+        if self.graph.clone().run(|name| self.deploy(stack, &before, name))? {
+            let cleaned = self.clean_up(stack)?;
+            stack.announce(&format!("{action}_COMPLETE"));
+            self.report_outputs(stack)?;
+            return Ok(cleaned);
+        }
+        if self.rolls_back {
+            stack.announce(&format!("{rollback}_IN_PROGRESS"));
+            let restored = roll_back(stack, &before)?;
+            stack.announce(&format!("{rollback}_{}", if restored { "COMPLETE" } else { "FAILED" }));
+        } else {
+            stack.announce(&format!("{action}_FAILED"));
+        }
+        Ok(false)
+    }
+
+    fn deploy(&self, stack: &Stack, before: &State, name: &str) -> Result<bool, Error> {
+        let Some(resource) = self.template.resources.get(name) else { return Ok(true) };
+        if !resource.is_ours() {
+            stack.events.show(name, "SKIPPED", &format!("{} is not simulated", resource.r#type));
+            return Ok(true);
+        }
+        let mut instance = match self.instance(name, resource) {
+            Ok(instance) => instance,
+            Err(mistake) => {
+                stack.events.show(name, "FAILED", &mistake.to_string());
+                return Ok(false);
+            }
+        };
+        let existing: Vec<&Instance> =
+            before.instances.iter().filter(|existing| existing.logical_id == name).collect();
+        let previous = existing.iter().copied().find(|existing| existing.can_become(&instance.properties));
+        if let Some(same) =
+            previous.filter(|previous| previous.properties == instance.properties && previous.model.is_some())
+        {
+            instance =
+                Instance { identifier: same.identifier.clone(), model: same.model.clone(), ..instance };
+            stack.remember(&instance)?;
+            stack.events.show(name, "UNCHANGED", "");
+        } else {
+            let reason = if previous.is_none() && !existing.is_empty() {
+                "A create-only property has changed, so this is a replacement"
+            } else {
+                ""
+            };
+            if !stack.put_instance(&mut instance, previous, reason)? {
+                return Ok(false);
+            }
+        }
+        let mut scope = self.scope.lock().unwrap_or_else(PoisonError::into_inner);
+        scope.values.insert(name.to_owned(), instance.physical_id().into());
+        let attributes = instance.model.iter().filter_map(Value::as_object).flatten();
+        scope
+            .values
+            .extend(attributes.map(|(attribute, value)| (format!("{name}.{attribute}"), value.clone())));
+        self.deployed.lock().unwrap_or_else(PoisonError::into_inner).push(instance);
+        Ok(true)
+    }
+
+    fn instance(&self, name: &str, resource: &Resource) -> Result<Instance, Mistake> {
+        Ok(Instance {
+            logical_id: name.to_owned(),
+            properties: self.resolve(&resource.properties)?,
+            identifier: Map::new(),
+            model: None,
+            depends_on: self.graph.ancestors(name),
+            deletion_policy: text(&self.resolve(&resource.deletion_policy)?).unwrap_or_default(),
+        })
+    }
+
+    /// Deletes what has been replaced or has left the template.
+    fn clean_up(&self, stack: &Stack) -> Result<bool, Error> {
+        let deployed = self.deployed.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut leftovers = stack.state().instances;
+        leftovers.retain(|instance| !deployed.iter().any(|wanted| wanted.is(instance)));
+        if !leftovers.is_empty() {
+            stack.announce("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS");
+        }
+        stack.remove(leftovers, |instance| {
+            let is_replaced = deployed.iter().any(|wanted| wanted.logical_id == instance.logical_id);
+            match self.template.resources.get(&instance.logical_id).filter(|_| is_replaced) {
+                Some(resource) => {
+                    self.resolve(&resource.update_replace_policy).is_ok_and(|policy| policy == "Retain")
+                }
+                None => instance.deletion_policy.starts_with("Retain"),
+            }
+        })
+    }
+
+    fn report_outputs(&self, stack: &Stack) -> Result<(), Error> {
+        let scope = self.scope.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut exports = BTreeMap::new();
+        for (name, output) in self
+            .template
+            .outputs
+            .iter()
+            .filter(|(_, output)| scope.holds(output.condition.as_deref()) == Ok(true))
+        {
+            match scope.resolve(&output.value) {
+                Ok(value) => {
+                    events::print(format_args!(
+                        "Output {name} = {}",
+                        text(&value).unwrap_or_else(|| value.to_string())
+                    ));
+                    exports.extend(
+                        scope
+                            .resolve(&output.export["Name"])
+                            .ok()
+                            .as_ref()
+                            .and_then(text)
+                            .map(|export| (export, value)),
+                    );
+                }
+                Err(mistake) => events::print(format_args!("Output {name} is unknown: {mistake}")),
+            }
+        }
+        stack.change(|state| state.exports = exports)
+    }
+
+    fn resolve(&self, expression: &Value) -> Result<Value, Mistake> {
+        self.scope.lock().unwrap_or_else(PoisonError::into_inner).resolve(expression)
+    }
+}
+
+/// The resources that must come first, or `None` if the resource's condition is false. Adds to
+/// `needed` the values that the command line has not given.
+fn needs(
+    template: &Template,
+    scope: &Scope,
+    resource: &Resource,
+    needed: &mut BTreeSet<String>,
+) -> Result<Option<BTreeSet<String>>, Mistake> {
+    if !scope.holds(resource.condition.as_deref())? {
+        return Ok(None);
+    }
+    let mut needs = BTreeSet::new();
+    for name in resource.depends_on() {
+        scope.check_resource(name)?;
+        needs.insert(name.to_owned());
+    }
+    let references = match references(template, scope, &resource.properties) {
+        // A transform, such as SAM's, may supply what other types refer to.
+        Err(_) if !resource.is_ours() => BTreeSet::new(),
+        other => other?,
+    };
+    for reference in references {
+        let name = reference.split('.').next().unwrap_or_default().to_owned();
+        if resource.is_ours()
+            && !template.resources.get(&name).is_some_and(Resource::is_ours)
+            && !scope.values.contains_key(&reference)
+        {
+            needed.insert(reference);
+        }
+        needs.insert(name);
+    }
+    Ok(Some(needs))
+}
+
+/// As the scope's, but it also checks that an attribute of our own types exists.
+fn references(template: &Template, scope: &Scope, expression: &Value) -> Result<BTreeSet<String>, Mistake> {
+    let (references, attributes) = (scope.references(expression)?, schema_properties("readOnlyProperties"));
+    for (name, attribute) in references.iter().filter_map(|reference| reference.split_once('.')) {
+        if template.resources.get(name).is_some_and(Resource::is_ours)
+            && !attributes.iter().any(|known| known == attribute)
+        {
+            return Err(Mistake::NoAttribute(format!("{name}.{attribute}"), attributes.join(", ")));
+        }
+    }
+    Ok(references)
+}
+
+/// Updates back what was updated, then deletes what was created.
+fn roll_back(stack: &Stack, before: &State) -> Result<bool, Error> {
+    let (known, created): (Vec<_>, Vec<_>) =
+        stack.state().instances.into_iter().partition(|now| before.instances.iter().any(|then| then.is(now)));
+    let order = Graph(
+        before.instances.iter().map(|then| (then.logical_id.clone(), then.depends_on.clone())).collect(),
+    );
+    let restored = order.run(|name| {
+        for then in before.instances.iter().filter(|then| then.logical_id == name) {
+            match known.iter().find(|now| now.is(then) && now.properties != then.properties) {
+                Some(now) if !stack.put_instance(&mut then.clone(), Some(now), "Rolling back")? => {
+                    return Ok(false);
+                }
+                Some(_) => {}
+                None => stack.remember(then)?,
+            }
+        }
+        Ok(true)
+    })?;
+    Ok(restored && stack.remove(created, |instance| instance.deletion_policy == "Retain")?)
+}

@@ -1,0 +1,156 @@
+//! One physical resource, and the handler calls that make, change and delete it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Stack;
+use crate::error::Error;
+use crate::template::text;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Instance {
+    pub logical_id: String,
+    /// As last sent, whether or not that succeeded.
+    pub properties: Value,
+    pub identifier: Map<String, Value>,
+    /// What READ returned. `None` until the last operation has succeeded.
+    pub model: Option<Value>,
+    pub depends_on: BTreeSet<String>,
+    pub deletion_policy: String,
+}
+
+/// The properties that a list of the schema names, such as `primaryIdentifier`.
+pub(super) fn schema_properties(list: &str) -> Vec<String> {
+    let schema = cfn_eks_schema::manifest_schema();
+    let pointers = schema[list].as_array().into_iter().flatten();
+    pointers.filter_map(|pointer| Some(pointer.as_str()?.strip_prefix("/properties/")?.to_owned())).collect()
+}
+
+impl Instance {
+    pub fn is(&self, other: &Instance) -> bool {
+        self.identifier == other.identifier
+    }
+
+    pub fn can_become(&self, properties: &Value) -> bool {
+        schema_properties("createOnlyProperties")
+            .iter()
+            .all(|name| text(&self.properties[name]) == text(&properties[name]))
+    }
+
+    /// What `Ref` gives.
+    pub fn physical_id(&self) -> String {
+        let parts = schema_properties("primaryIdentifier")
+            .into_iter()
+            .filter_map(|name| text(self.identifier.get(&name)?));
+        parts.collect::<Vec<_>>().join("|")
+    }
+
+    fn input(&self) -> Value {
+        let mut properties = self.properties.as_object().cloned().unwrap_or_default();
+        properties.extend(self.identifier.clone());
+        properties.into()
+    }
+}
+
+impl Stack<'_> {
+    /// Creates `instance`, or updates `previous` to it, and then reads its attributes. The stack
+    /// has it from the moment that the handler reports an identifier.
+    pub(super) fn put_instance(
+        &self,
+        instance: &mut Instance,
+        previous: Option<&Instance>,
+        reason: &str,
+    ) -> Result<bool, Error> {
+        let action = if previous.is_some() { "UPDATE" } else { "CREATE" };
+        instance.model = None;
+        if let Some(previous) = previous {
+            instance.identifier = previous.identifier.clone();
+            self.remember(instance)?;
+        }
+        let mut saved = Ok(());
+        let mut response = self.operate(action, &instance.clone(), previous, reason, |response| {
+            // CloudFormation discards the model that comes with AlreadyExists.
+            if instance.identifier.is_empty()
+                && response["resourceModel"].is_object()
+                && response["errorCode"] != "AlreadyExists"
+            {
+                let names = schema_properties("primaryIdentifier").into_iter();
+                instance.identifier =
+                    names.map(|name| (name.clone(), response["resourceModel"][name].clone())).collect();
+                saved = self.remember(instance);
+            }
+        })?;
+        saved?;
+        let notes = message(&response);
+        if response["status"] == "SUCCESS" {
+            let read = self.session.caller.event(
+                &self.state().id,
+                &instance.logical_id,
+                "READ",
+                &instance.identifier.clone().into(),
+                None,
+            );
+            response = self.session.caller.invoke(&read)?;
+        }
+        if response["status"] != "SUCCESS" {
+            self.events.show(&instance.logical_id, &format!("{action}_FAILED"), &message(&response));
+            return Ok(false);
+        }
+        instance.model = Some(response["resourceModel"].take());
+        self.remember(instance)?;
+        self.events.show(&instance.logical_id, &format!("{action}_COMPLETE"), &notes);
+        Ok(true)
+    }
+
+    pub(super) fn delete_instance(&self, instance: &Instance) -> Result<bool, Error> {
+        let identifier_only = Instance { properties: Value::Null, ..instance.clone() };
+        let response = self.operate("DELETE", &identifier_only, None, "", |_| {})?;
+        let deleted = response["status"] == "SUCCESS" || response["errorCode"] == "NotFound";
+        self.events.show(
+            &instance.logical_id,
+            if deleted { "DELETE_COMPLETE" } else { "DELETE_FAILED" },
+            &message(&response),
+        );
+        Ok(deleted)
+    }
+
+    pub(super) fn remember(&self, instance: &Instance) -> Result<(), Error> {
+        self.change(|state| {
+            state.instances.retain(|other| !other.is(instance));
+            state.instances.push(instance.clone());
+        })
+    }
+
+    fn operate(
+        &self,
+        action: &str,
+        instance: &Instance,
+        previous: Option<&Instance>,
+        reason: &str,
+        mut observe: impl FnMut(&Value),
+    ) -> Result<Value, Error> {
+        let (caller, status) = (&self.session.caller, format!("{action}_IN_PROGRESS"));
+        let event = caller.event(
+            &self.state().id,
+            &instance.logical_id,
+            action,
+            &instance.input(),
+            previous.map(Instance::input).as_ref(),
+        );
+        self.events.show(&instance.logical_id, &status, reason);
+        let response = caller.complete(event, |response| {
+            observe(response);
+            if response["status"] == "IN_PROGRESS" {
+                self.events.show(&instance.logical_id, &status, &message(response));
+            }
+        });
+        Ok(response?)
+    }
+}
+
+fn message(response: &Value) -> String {
+    let message = response["message"].as_str().unwrap_or_default();
+    response["errorCode"].as_str().map_or_else(|| message.to_owned(), |code| format!("{code}: {message}"))
+}

@@ -1,0 +1,88 @@
+//! Stacks in the sandbox: CloudFormation's part of a deployment.
+
+mod deployment;
+mod graph;
+mod instance;
+mod state;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::sync::{Mutex, PoisonError};
+
+pub use self::deployment::Deployment;
+use self::graph::Graph;
+use self::instance::Instance;
+pub use self::state::{State, exports, names};
+use crate::error::Error;
+use crate::events::Events;
+use crate::session::Session;
+
+pub struct Stack<'a> {
+    session: &'a Session,
+    state: Mutex<State>,
+    events: Events,
+    _lock: File,
+}
+
+impl<'a> Stack<'a> {
+    /// The stack need not exist yet.
+    pub fn open(session: &'a Session, name: &str) -> Result<Self, Error> {
+        let path = session.stacks.join(name).with_extension("lock");
+        let lock = File::create(&path).map_err(Error::file(path))?;
+        lock.try_lock().map_err(|_| Error::StackBusy(name.to_owned()))?;
+        Ok(Self {
+            session,
+            state: Mutex::new(State::load(session, name)?),
+            events: Events::new(),
+            _lock: lock,
+        })
+    }
+
+    pub fn state(&self) -> State {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn delete(&self) -> Result<bool, Error> {
+        self.announce("DELETE_IN_PROGRESS");
+        let deleted =
+            self.remove(self.state().instances, |instance| instance.deletion_policy.starts_with("Retain"))?;
+        self.announce(if deleted { "DELETE_COMPLETE" } else { "DELETE_FAILED" });
+        Ok(deleted)
+    }
+
+    /// Deletes instances, each after those that depend on it. Returns whether all have gone.
+    fn remove(
+        &self,
+        instances: Vec<Instance>,
+        is_retained: impl Fn(&Instance) -> bool + Sync,
+    ) -> Result<bool, Error> {
+        let mut dependents: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+        for instance in &instances {
+            let waiting = instances.iter().filter(|other| other.depends_on.contains(&instance.logical_id));
+            dependents
+                .insert(instance.logical_id.clone(), waiting.map(|other| other.logical_id.clone()).collect());
+        }
+        Graph(dependents).run(|logical_id| {
+            for instance in instances.iter().filter(|instance| instance.logical_id == logical_id) {
+                if is_retained(instance) {
+                    self.events.show(logical_id, "DELETE_SKIPPED", "");
+                } else if !self.delete_instance(instance)? {
+                    return Ok(false);
+                }
+                self.change(|state| state.instances.retain(|other| !other.is(instance)))?;
+            }
+            Ok(true)
+        })
+    }
+
+    /// Saves at once, so that an interrupted command leaves a stack that can be deleted.
+    fn change(&self, change: impl FnOnce(&mut State)) -> Result<(), Error> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut state);
+        state.save(self.session)
+    }
+
+    fn announce(&self, status: &str) {
+        self.events.show(&self.state().name, status, "");
+    }
+}

@@ -1,0 +1,74 @@
+//! What is known of a stack between commands. It lives and dies with the sandbox.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::{fs, io};
+
+use cfn_eks_sandbox::Caller;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Instance;
+use crate::error::Error;
+use crate::session::Session;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct State {
+    pub name: String,
+    pub id: String,
+    /// During a replacement, a logical id has two.
+    pub(super) instances: Vec<Instance>,
+    pub(super) exports: BTreeMap<String, Value>,
+}
+
+impl State {
+    pub fn new(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            id: Caller::new_stack_id(name),
+            instances: Vec::new(),
+            exports: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn load(session: &Session, name: &str) -> Result<Self, Error> {
+        let path = path(session, name);
+        match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::new(name)),
+            read => read.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(Error::file(path)),
+        }
+    }
+
+    /// A stack with no instance does not exist.
+    pub(super) fn save(&self, session: &Session) -> Result<(), Error> {
+        let path = path(session, &self.name);
+        let draft = path.with_extension("draft");
+        let save = || {
+            fs::write(&draft, json!(self).to_string())?;
+            fs::rename(&draft, &path)?;
+            if self.instances.is_empty() { fs::remove_file(&path) } else { Ok(()) }
+        };
+        save().map_err(Error::file(&path))
+    }
+}
+
+fn path(session: &Session, name: &str) -> PathBuf {
+    session.stacks.join(name).with_extension("json")
+}
+
+pub fn names(session: &Session) -> Result<Vec<String>, Error> {
+    let files = fs::read_dir(&session.stacks).map_err(Error::file(&session.stacks))?.flatten();
+    let mut names: Vec<String> =
+        files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned())).collect();
+    names.sort();
+    Ok(names)
+}
+
+/// Of all stacks, for `Fn::ImportValue`.
+pub fn exports(session: &Session) -> Result<BTreeMap<String, Value>, Error> {
+    let mut exports = BTreeMap::new();
+    for name in names(session)? {
+        exports.extend(State::load(session, &name)?.exports);
+    }
+    Ok(exports)
+}

@@ -1,0 +1,66 @@
+//! The values of a template's parameters, checked against their constraints.
+
+use std::collections::BTreeMap;
+
+use regex_lite::Regex;
+use serde_json::Value;
+
+use super::{Mistake, Template, TemplateError, one_or_many, text};
+
+impl Template {
+    pub fn parameter_values(
+        &self,
+        given: &[(String, String)],
+    ) -> Result<BTreeMap<String, Value>, TemplateError> {
+        if let Some((name, _)) = given.iter().find(|(name, _)| !self.parameters.contains_key(name)) {
+            return Err(Mistake::unknown("parameter", name, self.parameters.keys()).at("Parameters", name));
+        }
+        let values = self.parameters.iter().map(|(name, declaration)| {
+            let given = given.iter().rfind(|(given, _)| given == name).map(|(_, value)| value.clone());
+            Ok((
+                name.clone(),
+                value_of(name, declaration, given).map_err(|mistake| mistake.at("Parameters", name))?,
+            ))
+        });
+        values.collect()
+    }
+}
+
+fn value_of(name: &str, declaration: &Value, given: Option<String>) -> Result<Value, Mistake> {
+    let r#type =
+        declaration["Type"].as_str().ok_or_else(|| Mistake::Shape("a parameter needs a Type".into()))?;
+    // The default of an SSM type is the key of the value, and not the value.
+    let default = text(&declaration["Default"]).filter(|_| !r#type.starts_with("AWS::SSM::Parameter::Value"));
+    let value = given.or(default).ok_or_else(|| Mistake::ParameterNeeded(name.to_owned()))?;
+    let is_list = r#type.contains("List");
+    let items: Vec<&str> = if is_list { value.split(',').map(str::trim).collect() } else { vec![&value] };
+    items.iter().try_for_each(|item| check(item, r#type.contains("Number"), declaration))?;
+    Ok(if is_list { items.into() } else { value.into() })
+}
+
+fn check(value: &str, is_number: bool, declaration: &Value) -> Result<(), Mistake> {
+    let (number, length) = (value.parse::<f64>().ok(), Some(value.chars().count() as f64));
+    if is_number && number.is_none() {
+        return Err(Mistake::Constraint("Type: Number".into()));
+    }
+    for (constraint, limit) in declaration.as_object().into_iter().flatten() {
+        let bound = text(limit).and_then(|bound| bound.parse::<f64>().ok());
+        let holds = match constraint.as_str() {
+            "AllowedValues" => {
+                one_or_many(limit).iter().any(|allowed| text(allowed).as_deref() == Some(value))
+            }
+            // CloudFormation's patterns are Java's. One that needs more than this engine is left to it.
+            "AllowedPattern" => Regex::new(&format!("^(?:{})$", text(limit).unwrap_or_default()))
+                .map_or(true, |pattern| pattern.is_match(value)),
+            "MinLength" => length >= bound,
+            "MaxLength" => length <= bound,
+            "MinValue" => number >= bound,
+            "MaxValue" => number <= bound,
+            _ => true,
+        };
+        if !holds {
+            return Err(Mistake::Constraint(format!("{constraint}: {limit}")));
+        }
+    }
+    Ok(())
+}

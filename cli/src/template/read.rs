@@ -1,0 +1,92 @@
+//! Reads a template file, and spells out the short forms of the intrinsic functions.
+
+use std::path::Path;
+
+use cfn_eks_engine::yaml::{self, Content, Node, resolve_plain};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Mistake, Output, Resource, Template, TemplateError};
+use crate::error::Error;
+
+/// Several times what CloudFormation accepts.
+const MAX_TEMPLATE_BYTES: usize = 4 << 20;
+
+impl Template {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        Ok(Self::parse(&std::fs::read_to_string(path).map_err(Error::file(path))?)?)
+    }
+
+    pub(super) fn parse(text: &str) -> Result<Self, TemplateError> {
+        let mut template = None;
+        yaml::documents(text, |document| {
+            let root = &document.root;
+            if template.is_some() || !root.is_mapping() || root.size > MAX_TEMPLATE_BYTES {
+                return Err(at_line(
+                    root,
+                    Mistake::Shape("a template is one YAML or JSON map of at most 4 MiB".into()),
+                ));
+            }
+            check_entries::<Resource>(root, "Resources")?;
+            check_entries::<Output>(root, "Outputs")?;
+            template = Some(shaped(root)?);
+            Ok(())
+        })?;
+        template
+            .filter(|template: &Self| template.resources.values().any(Resource::is_ours))
+            .ok_or(TemplateError::NothingToDeploy)
+    }
+}
+
+/// Reads each entry of a section alone, so that a mistake in it has its line.
+fn check_entries<T: for<'a> Deserialize<'a>>(root: &Node, section: &str) -> Result<(), TemplateError> {
+    for (name, entry) in root.get(section).map(Node::entries).unwrap_or_default() {
+        if name.text().is_some_and(|name| name.starts_with("Fn::")) {
+            return Err(at_line(name, Mistake::Unsupported(name.text().unwrap_or_default().into())));
+        }
+        shaped::<T>(entry)?;
+    }
+    Ok(())
+}
+
+fn shaped<T: for<'a> Deserialize<'a>>(node: &Node) -> Result<T, TemplateError> {
+    let mut value = to_json(node)?;
+    // An empty section or key is as good as none.
+    value.as_object_mut().into_iter().for_each(|members| members.retain(|_, member| !member.is_null()));
+    T::deserialize(value).map_err(|error| at_line(node, Mistake::Shape(error.to_string())))
+}
+
+fn to_json(node: &Node) -> Result<Value, TemplateError> {
+    let value = match &node.content {
+        // CloudFormation's YAML has yes and no, but not y and n.
+        Content::Scalar { text, plain: true }
+            if node.tag.is_none() && !matches!(text.as_str(), "y" | "Y" | "n" | "N") =>
+        {
+            resolve_plain(text).unwrap_or_else(|| text.as_str().into())
+        }
+        Content::Scalar { text, .. } => text.as_str().into(),
+        Content::Sequence(items) => items.iter().map(|item| to_json(item)).collect::<Result<_, _>>()?,
+        Content::Mapping(written) => {
+            let entries = node.entries();
+            let has_merge = written.iter().any(|(key, _)| key.text() == Some("<<"));
+            let mut members = Map::new();
+            for (key, value) in entries {
+                let name =
+                    key.text().ok_or_else(|| at_line(key, Mistake::Shape("a key must be text".into())))?;
+                if members.insert(name.to_owned(), to_json(value)?).is_some() && !has_merge {
+                    return Err(at_line(key, Mistake::DuplicateKey(name.to_owned())));
+                }
+            }
+            members.into()
+        }
+    };
+    Ok(match node.tag.as_deref().and_then(|tag| tag.strip_prefix('!')).filter(|tag| !tag.starts_with('!')) {
+        None => value,
+        Some(function @ ("Ref" | "Condition")) => json!({function: value}),
+        Some(function) => json!({format!("Fn::{function}"): value}),
+    })
+}
+
+fn at_line(node: &Node, mistake: Mistake) -> TemplateError {
+    TemplateError::AtLine { line: node.line, mistake }
+}

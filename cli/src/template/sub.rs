@@ -1,0 +1,37 @@
+//! The syntax of `Fn::Sub` and of dynamic references.
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Piece<'a> {
+    Text(&'a str),
+    Name(&'a str),
+}
+
+pub(super) fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some((before, after)) = rest.split_once("${") {
+        if let Some(escaped) = after.strip_prefix('!') {
+            pieces.extend([Piece::Text(before), Piece::Text("${")]);
+            rest = escaped;
+        } else if let Some((name, after)) = after.split_once('}') {
+            pieces.extend([Piece::Text(before), Piece::Name(name.trim())]);
+            rest = after;
+        } else {
+            break;
+        }
+    }
+    pieces.push(Piece::Text(rest));
+    pieces
+}
+
+/// The names are as `resolve:ssm:/a/b`.
+pub(super) fn dynamic_references(mut rest: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some(start) = rest.find("{{resolve:")
+        && let Some((name, after)) = rest[start + 2..].split_once("}}")
+    {
+        pieces.extend([Piece::Text(&rest[..start]), Piece::Name(name)]);
+        rest = after;
+    }
+    pieces.push(Piece::Text(rest));
+    pieces
+}
