@@ -54,6 +54,7 @@ impl Sandbox {
             let endpoint = aws::endpoint(Arc::clone(&account), control_plane.clone(), Arc::clone(&processes));
             Ok::<_, Error>((control_plane, server::serve(endpoint).await?.detach()))
         })?;
+        account.endpoint_url.get_or_init(|| aws_url.clone());
         Ok(Self { runtime, processes, account, control_plane, aws_url })
     }
 

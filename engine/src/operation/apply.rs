@@ -87,7 +87,7 @@ impl Operation {
             })
             .await;
         // A Job may finish and vanish before a resumed call could see that it was created.
-        if self.created.iter().any(|(id, _)| id.group_kind() == JOB) {
+        if self.created.iter().any(|(entry, _)| entry.id.group_kind() == JOB) {
             self.save(self.stored.record.clone()).await?;
         }
         result.and(terminating.map_or(Ok(()), Err))
@@ -104,7 +104,7 @@ impl Operation {
             Ok(Applied::Unchanged) => self.skip(step, place),
             Ok(Applied::WouldChange) => drop(self.seen.insert(place, write.live.clone())),
             Ok(Applied::Written { uid }) if write.live.is_none() => {
-                self.created.push((write.object.id.clone(), uid))
+                self.created.extend(self.stored.record.inventory.get(place).map(|entry| (entry.clone(), uid)))
             }
             Ok(Applied::Written { .. }) => {}
             // Failing would leave the stack in UPDATE_ROLLBACK_FAILED over something, such as a

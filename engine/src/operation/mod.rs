@@ -23,9 +23,9 @@ use serde_json::Value;
 use crate::cluster::{Cluster, Metadata};
 use crate::failure::{Failure, FailureKind};
 use crate::manifest::Written;
-use crate::object::{Object, ObjectId};
+use crate::object::Object;
 use crate::ownership::Holder;
-use crate::record::{Action, Owner, Record, RecordKey, Store, Stored};
+use crate::record::{Action, Entry, Owner, Record, RecordKey, Store, Stored};
 
 /// One resource in one cluster.
 pub struct Resource {
@@ -74,8 +74,8 @@ pub struct Operation {
     objects: Rc<[Object]>,
     /// What has been read of objects that are yet to be written; `None` if absent.
     seen: HashMap<usize, Option<Metadata>>,
-    /// What this call has created since it last found itself in charge.
-    created: Vec<(ObjectId, String)>,
+    /// What this call has created since it last found itself in charge, with the UIDs.
+    created: Vec<(Entry, String)>,
     /// Why each awaited object was not ready when it was last read.
     unready: BTreeMap<usize, String>,
 }

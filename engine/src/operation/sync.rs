@@ -1,10 +1,15 @@
 //! Keeps a call in step with the record, which a copy of it or a later operation may write.
 
+use std::collections::HashSet;
+
+use futures_util::TryStreamExt;
+
 use super::{Operation, record_changed, superseded};
+use crate::cluster::concurrently;
 use crate::failure::Failure;
 use crate::object::ObjectId;
 use crate::ownership::{self, Removal};
-use crate::record::{Action, Outcome, Record};
+use crate::record::{Action, Entry, Outcome, Record};
 
 impl Operation {
     /// Passes only if nobody has written the record. It comes between reading objects and writing
@@ -59,19 +64,26 @@ impl Operation {
         let cluster = &self.store.cluster;
         let successor = successor
             .filter(|record| record.id == self.stored.record.id && record.operation.action != Action::Delete);
-        let is_known = |id: &ObjectId| {
-            successor
-                .is_some_and(|record| record.inventory.iter().any(|entry| entry.id == *id && !entry.released))
-        };
-        for (id, uid) in self.created.iter().filter(|(id, _)| !is_known(id)) {
-            let Some(kind) = cluster.in_any_version(&id.group, &id.kind).await? else { continue };
-            let live = cluster.metadata(&kind.path(id)).await.map_err(|error| error.about(id))?;
-            if let Some(live) = live.filter(|live| live.uid == *uid)
+        let known: HashSet<&ObjectId> = successor
+            .iter()
+            .flat_map(|record| &record.inventory)
+            .filter(|entry| !entry.released)
+            .map(|entry| &entry.id)
+            .collect();
+        let strays: Vec<_> = self.created.iter().filter(|(entry, _)| !known.contains(&entry.id)).collect();
+        let identities = || strays.iter().map(|(entry, _)| entry.identity());
+        let kinds = cluster.kinds(identities()).await?;
+        let live = cluster.observe(&kinds, identities().enumerate()).await?;
+        let deletions = concurrently(live, async |(number, live)| {
+            let (Entry { id, version, .. }, uid) = strays[number];
+            if live.uid == *uid
                 && ownership::removal(&self.holder(), id, &live, false) == Removal::Delete
+                && let Some(kind) = kinds.any_version(id, version)
             {
                 cluster.delete(&kind.path(id), &live).await.map_err(|error| error.about(id))?;
             }
-        }
-        Ok(())
+            Ok(())
+        });
+        deletions.try_collect().await
     }
 }

@@ -29,11 +29,23 @@ fn number(text: &str) -> Option<Value> {
     if !text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) {
         return None;
     }
+    // After a leading point, Go's own number syntax applies: an underscore only between digits.
+    let is_digit_at = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
+    if text.starts_with('.')
+        && text.match_indices('_').any(|(at, _)| !is_digit_at(at - 1) || !is_digit_at(at + 1))
+    {
+        return None;
+    }
     let text = text.replace('_', "");
     integer(&text).or_else(|| float(&text))
 }
 
 fn integer(text: &str) -> Option<Value> {
+    if let Some(signed) = text.strip_prefix("0b")
+        && let Ok(number) = i64::from_str_radix(signed, 2)
+    {
+        return Some(number.into());
+    }
     let (sign, unsigned) = split_sign(text);
     let (radix, digits) = match unsigned.get(..2) {
         Some("0x" | "0X") => (16, &unsigned[2..]),

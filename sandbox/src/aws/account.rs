@@ -1,7 +1,7 @@
 //! IAM roles. Each has its own view of the cluster, so tests that share one do not disturb each other.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,8 @@ pub const REGION: &str = "us-east-1";
 
 pub(crate) struct Account {
     pub cluster_name: String,
+    /// Set once the endpoint listens.
+    pub endpoint_url: OnceLock<String>,
     /// By access key.
     roles: Mutex<HashMap<String, Arc<Role>>>,
 }
@@ -52,7 +54,7 @@ pub enum Access {
 
 impl Account {
     pub fn new(cluster_name: &str) -> Self {
-        Self { cluster_name: cluster_name.to_owned(), roles: Mutex::default() }
+        Self { cluster_name: cluster_name.to_owned(), endpoint_url: OnceLock::new(), roles: Mutex::default() }
     }
 
     pub fn add_role(&self, name: &str) -> Arc<Role> {

@@ -47,7 +47,7 @@ pub(super) enum Refusal {
 
 /// The role that signed the token, and the region that it signed for.
 pub(super) fn verify(token: &str, account: &Account, now: Timestamp) -> Result<(Arc<Role>, String), Refusal> {
-    let (host, mut query) = parse(token).ok_or(Refusal::Malformed)?;
+    let (origin, mut query) = parse(token).ok_or(Refusal::Malformed)?;
     let signature = query
         .remove("X-Amz-Signature")
         .and_then(|signature| hex::decode(signature).ok())
@@ -69,9 +69,11 @@ pub(super) fn verify(token: &str, account: &Account, now: Timestamp) -> Result<(
     if now.duration_since(signed_at).abs() > LIFETIME {
         return Err(Refusal::Expired);
     }
-    if host != format!("sts.{region}.{}", partition_of(region).1)
-        && (host.as_str(), region) != ("sts.amazonaws.com", "us-east-1")
-    {
+    let is_sts = origin == format!("https://sts.{region}.{}", partition_of(region).1)
+        || (origin == "https://sts.amazonaws.com" && region == "us-east-1")
+        // A tool that is pointed at the sandbox signs for the sandbox's STS.
+        || account.endpoint_url.get() == Some(&origin);
+    if !is_sts {
         return Err(Refusal::WrongHost);
     }
     let role = account
@@ -83,6 +85,7 @@ pub(super) fn verify(token: &str, account: &Account, now: Timestamp) -> Result<(
         .iter()
         .map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, RESERVED)))
         .collect();
+    let host = origin.rsplit('/').next().unwrap_or_default();
     let request = format!(
         "GET\n/\n{}\nhost:{host}\nx-k8s-aws-id:{}\n\n{SIGNED_HEADERS}\n{}",
         pairs.join("&"),
@@ -99,18 +102,18 @@ pub(super) fn verify(token: &str, account: &Account, now: Timestamp) -> Result<(
     Ok((role, region.to_owned()))
 }
 
-/// The host and the query, in which only known parameters may occur, each once.
+/// The origin and the query, in which only known parameters may occur, each once.
 fn parse(token: &str) -> Option<(String, BTreeMap<String, String>)> {
     let encoded = token.strip_prefix("k8s-aws-v1.").filter(|_| token.len() <= LONGEST_TOKEN)?;
     let url = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(encoded).ok()?).ok()?;
-    let (host, query) = url.strip_prefix("https://")?.split_once("/?")?;
+    let (origin, query) = url.split_once("/?")?;
     let mut parameters = BTreeMap::new();
     for (name, value) in form_urlencoded::parse(query.as_bytes()).into_owned() {
         if !PARAMETERS.contains(&name.as_str()) || parameters.insert(name, value).is_some() {
             return None;
         }
     }
-    Some((host.to_owned(), parameters))
+    Some((origin.to_owned(), parameters))
 }
 
 fn sha256(text: &str) -> String {
@@ -135,7 +138,7 @@ mod tests {
         );
         for (from, to, expected) in [
             ("=00", "=01", Refusal::WrongSignature),
-            ("https", "http", Refusal::Malformed),
+            ("https", "http", Refusal::WrongHost),
             ("=00", "=00&Extra=1", Refusal::Malformed),
             ("=00", "=00&Version=1", Refusal::Malformed),
             ("GetCallerIdentity", "AssumeRole", Refusal::Malformed),

@@ -1,0 +1,64 @@
+//! What the black-box tests and the benchmarks share: one sandbox, and a private corner of it for
+//! each of them.
+
+mod gate;
+mod protocol;
+mod resource;
+mod world;
+pub mod yaml;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use cfn_eks_sandbox::{DEFAULT_CLUSTER_NAME, Sandbox};
+
+pub use self::gate::Gate;
+pub use self::protocol::Verdict;
+pub use self::resource::Resource;
+pub use self::world::{World, Write};
+
+pub static SANDBOX: LazyLock<Sandbox> =
+    LazyLock::new(|| Sandbox::start(DEFAULT_CLUSTER_NAME).unwrap_or_else(|error| panic!("{error}")));
+
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// A program of this workspace, from the same build as the running test.
+pub fn built(name: &str) -> PathBuf {
+    let program = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name);
+    assert!(program.exists(), "{} is missing; run `make build`", program.display());
+    program
+}
+
+/// Whether the command succeeded, and its output followed by its errors.
+pub fn run(command: &mut Command) -> (bool, String) {
+    let output = command.output().unwrap();
+    (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
+}
+
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let (succeeded, output) = run(command);
+    assert!(succeeded, "{command:?} failed:\n{output}");
+    output
+}
+
+/// The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < Duration::from_secs(120), "never saw that {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+}

@@ -1,0 +1,66 @@
+//! One resource of a stack, called as the stack would call it.
+
+use serde_json::{Value, json};
+
+use crate::World;
+
+pub struct Resource<'a> {
+    world: &'a World,
+    stack_id: String,
+    logical_id: String,
+    /// Null until a response has had one.
+    pub identifier: Value,
+    previous: Value,
+}
+
+impl<'a> Resource<'a> {
+    pub(crate) fn new(world: &'a World, stack_id: &str, logical_id: &str) -> Self {
+        Self {
+            world,
+            stack_id: stack_id.into(),
+            logical_id: logical_id.into(),
+            identifier: Value::Null,
+            previous: Value::Null,
+        }
+    }
+
+    /// The first event of a new operation, for tests that make the calls themselves.
+    pub fn event(&self, action: &str, properties: &Value) -> Value {
+        let mut properties = properties.as_object().cloned().unwrap_or_default();
+        properties.extend(self.identifier.as_object().cloned().unwrap_or_default());
+        let previous = (action == "UPDATE").then_some(&self.previous);
+        self.world.caller.event(&self.stack_id, &self.logical_id, action, &properties.into(), previous)
+    }
+
+    pub fn complete(&mut self, event: &Value) -> Value {
+        let response = self.world.complete(event);
+        if let Some(model) = response.get("resourceModel") {
+            self.identifier = json!({"ClusterName": model["ClusterName"], "Name": model["Name"]});
+            self.previous = model.clone();
+        }
+        response
+    }
+
+    pub fn create(&mut self, properties: &Value) -> Value {
+        self.complete(&self.event("CREATE", properties))
+    }
+
+    pub fn update(&mut self, properties: &Value) -> Value {
+        self.complete(&self.event("UPDATE", properties))
+    }
+
+    pub fn read(&self) -> Value {
+        self.world.complete(&self.event("READ", &Value::Null))
+    }
+
+    pub fn delete(&self) -> Value {
+        self.world.complete(&self.event("DELETE", &Value::Null))
+    }
+
+    /// The Secrets that hold its record, as `secret/NAME`, the main one first.
+    pub fn record_secrets(&self) -> Vec<String> {
+        let name = self.identifier["Name"].as_str().unwrap().to_lowercase().replace('-', "");
+        let all = self.world.kubectl("get secrets --namespace=kube-system --output=name", "");
+        all.lines().filter(|secret| secret.contains(&format!(".{name}-"))).map(Into::into).collect()
+    }
+}

@@ -1,0 +1,178 @@
+//! One test's own role, function, stack and namespace.
+
+use std::io::Write as _;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+
+use cfn_eks_sandbox::{Caller, DEFAULT_CLUSTER_NAME, Function, REGION, Role};
+use serde_json::{Value, json};
+
+use crate::{Resource, SANDBOX, built, protocol};
+
+pub struct World {
+    /// Of the role, the stack and the namespace. In manifests, `@` stands for it.
+    pub name: String,
+    pub role: Arc<Role>,
+    pub function: Function,
+    pub caller: Caller,
+    pub stack_id: String,
+    /// Every response so far.
+    pub responses: Mutex<Vec<Value>>,
+}
+
+/// A request to change something, as the API server's audit log has it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Write {
+    pub verb: String,
+    /// As `configmaps/settings`, or `record` for the handler's own Secrets and Events.
+    pub target: String,
+    pub is_dry_run: bool,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::running(built("bootstrap"))
+    }
+}
+
+impl World {
+    pub fn running(bootstrap: PathBuf) -> Self {
+        let name = format!("t{:08x}", fastrand::u32(..));
+        let (role, function) = (SANDBOX.role(&name), SANDBOX.function(bootstrap, &[]).unwrap());
+        let caller =
+            Caller { function_url: function.url().to_owned(), credentials: role.credentials.clone() };
+        Self {
+            stack_id: Caller::new_stack_id(&name),
+            name,
+            role,
+            function,
+            caller,
+            responses: Mutex::default(),
+        }
+    }
+
+    pub fn resource(&self, logical_id: &str) -> Resource<'_> {
+        Resource::new(self, &self.stack_id, logical_id)
+    }
+
+    pub fn resource_of_other_stack(&self, logical_id: &str) -> Resource<'_> {
+        Resource::new(self, &Caller::new_stack_id("other"), logical_id)
+    }
+
+    /// The properties for these documents in the world's namespace.
+    pub fn manifest(&self, documents: &[&str]) -> Value {
+        self.manifest_with(documents, json!({}))
+    }
+
+    pub fn manifest_with(&self, documents: &[&str], mut properties: Value) -> Value {
+        let defaults = [
+            ("ClusterName", DEFAULT_CLUSTER_NAME.to_owned()),
+            ("Namespace", self.name.clone()),
+            ("Manifest", self.fill(&documents.join("\n---\n"))),
+        ];
+        for (key, value) in defaults {
+            properties.as_object_mut().unwrap().entry(key).or_insert(value.into());
+        }
+        properties
+    }
+
+    pub fn fill(&self, text: &str) -> String {
+        text.replace('@', &self.name)
+    }
+
+    /// One call.
+    pub fn invoke(&self, event: &Value) -> Value {
+        let response = self.caller.invoke(event).unwrap();
+        self.note(event, &response);
+        response
+    }
+
+    /// Calls back until the operation ends.
+    pub fn complete(&self, event: &Value) -> Value {
+        self.caller.complete(event.clone(), |response| self.note(event, response)).unwrap()
+    }
+
+    fn note(&self, event: &Value, response: &Value) {
+        protocol::check(event, response);
+        self.responses.lock().unwrap().push(response.clone());
+    }
+
+    /// Runs kubectl as an admin in the world's namespace, and returns its output.
+    #[track_caller]
+    pub fn kubectl(&self, arguments: &str, input: &str) -> String {
+        let mut command = SANDBOX.kubectl().unwrap();
+        command.args(["--namespace", &self.name]).args(self.fill(arguments).split(' '));
+        let mut kubectl =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        kubectl.stdin.take().unwrap().write_all(self.fill(input).as_bytes()).unwrap();
+        let output = kubectl.wait_with_output().unwrap();
+        assert!(output.status.success(), "kubectl {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Makes objects that are not the handler's.
+    #[track_caller]
+    pub fn create_foreign(&self, documents: &[&str]) {
+        // The leading marker keeps kubectl from taking a flow mapping for JSON.
+        self.kubectl("create --filename=-", &format!("---\n{}", documents.join("\n---\n")));
+    }
+
+    /// The live object, or null.
+    #[track_caller]
+    pub fn get(&self, object: &str) -> Value {
+        let found = self.kubectl(&format!("get {object} --ignore-not-found --output=json"), "");
+        if found.is_empty() { Value::Null } else { serde_json::from_str(&found).unwrap() }
+    }
+
+    #[track_caller]
+    pub fn exists(&self, object: &str) -> bool {
+        !self.get(object).is_null()
+    }
+
+    #[track_caller]
+    pub fn uid(&self, object: &str) -> String {
+        self.get(object)["metadata"]["uid"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{object} is missing"))
+            .to_owned()
+    }
+
+    pub fn count(&self, kind: &str) -> usize {
+        self.kubectl(&format!("get {kind} --output=name"), "").lines().count()
+    }
+
+    /// What the world's role has asked the API server to change, in the order of the answers.
+    pub fn writes(&self) -> Vec<Write> {
+        let (log, user) = (
+            std::fs::read_to_string(&SANDBOX.control_plane.audit_log).unwrap(),
+            self.role.session_arn(REGION),
+        );
+        let entries = log
+            .lines()
+            .filter(|line| line.contains(&user))
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let write = |entry: Value| {
+            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+            let (resource, name) = (text(&entry["objectRef"]["resource"]), text(&entry["objectRef"]["name"]));
+            let target =
+                if name.starts_with("cfn-eks.") { "record".to_owned() } else { format!("{resource}/{name}") };
+            Write {
+                verb: text(&entry["verb"]),
+                target,
+                is_dry_run: text(&entry["requestURI"]).contains("dryRun"),
+            }
+        };
+        entries.map(write).collect()
+    }
+
+    /// The targets of the real writes to objects, from write number `from` on.
+    pub fn objects_written(&self, from: usize) -> Vec<String> {
+        let writes = self
+            .writes()
+            .into_iter()
+            .skip(from)
+            .filter(|write| !write.is_dry_run && write.target != "record");
+        writes.map(|write| write.target).collect()
+    }
+}

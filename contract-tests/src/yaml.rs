@@ -1,0 +1,71 @@
+//! Small manifests. `@` stands for the test's own name, which keeps cluster-wide objects apart.
+
+pub const NAMESPACE: &str = "{apiVersion: v1, kind: Namespace, metadata: {name: @}}";
+
+pub fn config_map(name: &str, value: &str) -> String {
+    format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{key: {value}}}}}")
+}
+
+pub fn config_maps(count: usize, value: &str) -> String {
+    (0..count).map(|number| config_map(&format!("c{number}"), value)).collect::<Vec<_>>().join("\n---\n")
+}
+
+pub fn secret(name: &str, string_data: &str) -> String {
+    format!("{{apiVersion: v1, kind: Secret, metadata: {{name: {name}}}, stringData: {{{string_data}}}}}")
+}
+
+pub fn claim(name: &str) -> String {
+    let spec = "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
+    annotated(
+        &format!("{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}}}, spec: {spec}}}"),
+        "cfn-eks/wait: 'false'",
+    )
+}
+
+/// A Deployment, StatefulSet or DaemonSet called `web`. The tag decides how its pods fare.
+pub fn workload(kind: &str, tag: &str) -> String {
+    format!(
+        "{{apiVersion: apps/v1, kind: {kind}, metadata: {{name: web}}, spec: {{selector: {{matchLabels: {{app: {kind}}}}}, \
+         template: {{metadata: {{labels: {{app: {kind}}}}}, spec: {{containers: [{{name: app, image: 'app:{tag}'}}]}}}}}}}}"
+    )
+}
+
+pub fn deployment(tag: &str) -> String {
+    workload("Deployment", tag)
+}
+
+/// A Job called `migrate`, whose log is `args`.
+pub fn job(tag: &str, more_spec: &str, args: &str) -> String {
+    format!(
+        "{{apiVersion: batch/v1, kind: Job, metadata: {{name: migrate}}, spec: {{backoffLimit: 0, template: {{spec: \
+         {{restartPolicy: Never, containers: [{{name: app, image: 'app:{tag}', args: [{args}]}}]}}}}, {more_spec}}}}}"
+    )
+}
+
+pub const LOAD_BALANCER: &str =
+    "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}";
+
+/// Defines `widgets.@.example`, whose spec is free.
+pub fn widget_crd(description: &str) -> String {
+    format!(
+        "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: widgets.@.example}}, \
+         spec: {{group: @.example, scope: Namespaced, names: {{kind: Widget, plural: widgets}}, versions: [{{name: v1, \
+         served: true, storage: true, schema: {{openAPIV3Schema: {{type: object, description: '{description}', \
+         x-kubernetes-preserve-unknown-fields: true}}}}}}]}}}}"
+    )
+}
+
+pub fn widget(name: &str) -> String {
+    format!("{{apiVersion: @.example/v1, kind: Widget, metadata: {{name: {name}}}, spec: {{size: 1}}}}")
+}
+
+pub fn annotated(document: &str, annotation: &str) -> String {
+    match document.contains("annotations: {") {
+        true => document.replacen("annotations: {", &format!("annotations: {{{annotation}, "), 1),
+        false => with_metadata(document, &format!("annotations: {{{annotation}}}")),
+    }
+}
+
+pub fn with_metadata(document: &str, field: &str) -> String {
+    document.replacen("metadata: {", &format!("metadata: {{{field}, "), 1)
+}

@@ -1,0 +1,79 @@
+//! The stored formats.
+
+use cfn_eks_contract_tests::yaml::*;
+use cfn_eks_contract_tests::{Verdict, World, checkout};
+use serde_json::{Value, json};
+
+#[test]
+fn a_large_record_is_split_and_none_of_its_parts_is_left_behind() {
+    let world = World::default();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut large = || {
+        let documents = ["a", "b"]
+            .map(|name| config_map(name, &(0..400_000).map(|_| rng.alphabetic()).collect::<String>()));
+        world.manifest(&[&documents[0], &documents[1]])
+    };
+    let (mut web, [first, second, third]) = (world.resource("Web"), [large(), large(), large()]);
+    web.create(&first).succeeded();
+    let parts = web.record_secrets().len() - 1;
+    assert!(parts >= 2, "{parts}");
+    web.update(&second).succeeded();
+    let value = world.get("configmap/a")["data"].take();
+    web.update(&third).succeeded();
+    assert_eq!(web.record_secrets().len(), 1 + 2 * parts);
+
+    web.update(&second).succeeded();
+    assert!(
+        world.get("configmap/a")["data"] == value && web.read().succeeded()["Manifest"] == second["Manifest"]
+    );
+    assert_eq!(web.record_secrets().len(), 1 + parts);
+    web.delete().succeeded();
+    assert_eq!(web.record_secrets(), [""; 0]);
+}
+
+#[test]
+fn a_record_that_cannot_be_read_is_left_alone_with_its_objects() {
+    let world = World::default();
+    let mut web = world.resource("Web");
+    web.create(&world.manifest(&[&config_map("a", "one")])).succeeded();
+    let patch = |change: Value| {
+        world.kubectl(
+            &format!("patch {} --namespace=kube-system --patch={change}", web.record_secrets()[0]),
+            "",
+        )
+    };
+    patch(json!({"metadata": {"annotations": {"cfn-eks/format": "2"}}}));
+    web.delete().failed("GeneralServiceException", &["format 2", "later release"]);
+    patch(json!({"metadata": {"annotations": {"cfn-eks/format": "1"}}, "data": {"record": "AAAA"}}));
+    web.delete().failed("GeneralServiceException", &["kube-system/cfn-eks.manifest.web", "is damaged"]);
+    assert!(world.exists("configmap/a"));
+}
+
+/// The fixture is a cluster and a callback, frozen in the middle of an update from revision 1 to 2.
+/// Its operation starts in the far future, so that it never times out.
+#[test]
+fn format_1_opens_resumes_rolls_back_and_deletes() {
+    let world = World::default();
+    let fixture = std::fs::read(checkout().join("contract-tests/fixtures/format-1.json")).unwrap();
+    let fixture: Value = serde_json::from_slice(&fixture).unwrap();
+    let kubectl =
+        |arguments: &str, input: &str| world.kubectl(&format!("{arguments} --namespace=format-1"), input);
+    kubectl("create namespace format-1", "");
+    world.kubectl("create --filename=- --namespace=kube-system", &fixture["record"].to_string());
+    kubectl("create --filename=-", &fixture["objects"].to_string());
+    let state = || kubectl("get configmaps --selector=fixture --output=jsonpath={.items[*].data.key}", "");
+    assert_eq!(state(), "one dropped");
+
+    let mut callback = fixture["callback"].clone();
+    callback["requestData"]["callerCredentials"] = json!(world.role.credentials);
+    let mut web = world.resource("Web");
+    assert_eq!(web.complete(&callback).succeeded()["Revision"], "2");
+    assert_eq!(state(), "two");
+    assert_eq!(
+        web.update(&callback["requestData"]["previousResourceProperties"]).succeeded()["Revision"],
+        "1"
+    );
+    assert_eq!(state(), "one dropped");
+    web.delete().succeeded();
+    assert_eq!(state(), "");
+}

@@ -1,0 +1,100 @@
+"""Writes the zip that `aws cloudformation register-type` takes."""
+
+import argparse
+import io
+import json
+import re
+import sys
+import zipfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+RUNTIME = "provided.al2023"
+RUNTIME_GLIBC = (2, 34)
+RESERVED = {"alexa", "amazon", "amzn", "ask", "aws", "custom", "dev"}
+
+
+class PackageError(Exception):
+    """The package could not be registered, or would not run."""
+
+
+def check_organisation(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9]{2,64}", name):
+        raise PackageError("ORG must be 2 to 64 letters and digits")
+    if name == "AWS":
+        print("note: only Amazon can register AWS:: names; add ORG=YourName to register")
+    elif name.lower() in RESERVED:
+        raise PackageError(f"the name {name} is reserved; choose another ORG")
+
+
+def check_runs_on_lambda(path: Path, program: bytes) -> None:
+    is_elf, is_x86_64 = program[:4] == b"\x7fELF", program[18:20] == b"\x3e\x00"
+    versions = re.findall(rb"\0GLIBC_(\d+)\.(\d+)", program)
+    needed = max(((int(major), int(minor)) for major, minor in versions), default=(0, 0))
+    if not (is_elf and is_x86_64):
+        problem = "is not an x86-64 Linux program"
+    elif needed > RUNTIME_GLIBC:
+        problem = "needs glibc {}.{}, and {} has {}.{}".format(*needed, RUNTIME, *RUNTIME_GLIBC)
+    else:
+        return
+    raise PackageError(f"{path} {problem}; build it with cargo-lambda and pass BOOTSTRAP=FILE")
+
+
+def archive(files: dict[str, bytes], mode: int) -> bytes:
+    """The same files always give the same bytes."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as output:
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = (0o100000 | mode) << 16
+            output.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def package(organisation: str, bootstrap: Path) -> bytes:
+    check_organisation(organisation)
+    program = bootstrap.read_bytes()
+    check_runs_on_lambda(bootstrap, program)
+    schema = json.loads((CHECKOUT / "aws-k8s-manifest.json").read_bytes())
+    schema["typeName"] = schema["typeName"].replace("AWS", organisation, 1)
+    config = {
+        "artifact_type": "RESOURCE",
+        "typeName": schema["typeName"],
+        # It must name a plugin of the CloudFormation CLI, and Go's also packages a `bootstrap`.
+        "language": "go",
+        "runtime": RUNTIME,
+        "entrypoint": "bootstrap",
+        "testEntrypoint": "bootstrap",
+        "settings": {"protocolVersion": "2.0.0"},
+    }
+    inputs = sorted((CHECKOUT / "contract-tests/inputs/manifest").iterdir())
+    files = {
+        ".rpdk-config": json.dumps(config, indent=2).encode(),
+        "schema.json": json.dumps(schema, indent=2).encode(),
+        "handler.zip": archive({"bootstrap": program}, 0o755),
+        **{f"inputs/{path.name}": path.read_bytes() for path in inputs},
+    }
+    return archive(files, 0o644)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--organisation", required=True)
+    parser.add_argument("--bootstrap", required=True, type=Path)
+    parser.add_argument("--folder", required=True, type=Path)
+    arguments = parser.parse_args()
+    target = arguments.folder / "manifest.zip"
+    try:
+        content = package(arguments.organisation, arguments.bootstrap)
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)
+        # template.yml runs the handler from here.
+        with zipfile.ZipFile(target) as written:
+            (arguments.folder / "manifest-handler.zip").write_bytes(written.read("handler.zip"))
+    except (PackageError, OSError) as error:
+        sys.exit(f"error: {error}")
+    print(f"wrote {target}")
+
+
+if __name__ == "__main__":
+    main()
