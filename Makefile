@@ -2,14 +2,20 @@ ORG ?= AWS
 DIST ?= dist
 # A prebuilt handler to package in place of a release build.
 BOOTSTRAP ?=
+# A packaged chart whose install the benchmark also measures.
+CHART ?=
 # Runs only the tests whose names contain this.
 ONLY ?=
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 CONDA := $(firstword $(MAMBA_EXE) $(foreach name,micromamba mamba conda,$(shell command -v $(name))) $(CONDA_EXE))
+CONDA_CREATE = "$(or $(CONDA),$(error Install micromamba, mamba or conda: https://mamba.readthedocs.io))" \
+	create --yes --quiet --override-channels --channel conda-forge
 VENV := .tools/venv/bin
 CONTROL_PLANE := .tools/conda/.installed
 PYTHON_TOOLS := .tools/venv/.installed
+HELM_3 := .tools/bin/helm3
+REGISTRY := .tools/bin/docker-registry
 
 .PHONY: build demo test lint release bench package schema install tools
 .NOTPARALLEL:
@@ -37,25 +43,38 @@ release:
 	cargo build --locked --release --package cfn-eks-handler
 
 bench: $(CONTROL_PLANE) release
-	cargo bench --locked --package cfn-eks-contract-tests --bench create
+	CHART="$(CHART)" cargo bench --locked --package cfn-eks-contract-tests --bench speed
 
-package: $(if $(BOOTSTRAP),,release)
-	python3 tools/package.py --organisation "$(ORG)" --folder "$(DIST)" \
+package: $(CONTROL_PLANE) $(if $(BOOTSTRAP),,release)
+	python3 tools/package.py --organisation "$(ORG)" --folder "$(DIST)" --helm .tools/conda/bin/helm \
 		--bootstrap "$(or $(BOOTSTRAP),$(TARGET)/release/bootstrap)"
 
 schema: build
-	"$(TARGET)/debug/cfn-eks" schema > aws-k8s-manifest.json
+	"$(TARGET)/debug/cfn-eks" schema Manifest > aws-k8s-manifest.json
+	"$(TARGET)/debug/cfn-eks" schema HelmRelease > aws-k8s-helmrelease.json
 
 install: $(CONTROL_PLANE)
 	cargo install --locked --path cli
 
-tools: $(CONTROL_PLANE) $(PYTHON_TOOLS)
+tools: $(CONTROL_PLANE) $(PYTHON_TOOLS) $(HELM_3) $(REGISTRY)
 
 $(CONTROL_PLANE): tools/conda.txt
-	$(if $(CONDA),,$(error Install micromamba, mamba or conda, which fetches the Kubernetes control plane: https://mamba.readthedocs.io))
 	rm -rf .tools/conda
-	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.tools/conda" --override-channels --channel conda-forge --file $<
+	$(CONDA_CREATE) --prefix "$(CURDIR)/.tools/conda" --file $<
 	touch $@
+
+$(HELM_3):
+	rm -rf .tools/helm3
+	$(CONDA_CREATE) --prefix "$(CURDIR)/.tools/helm3" kubernetes-helm=3.19.0
+	mkdir -p $(@D) && ln -sf ../helm3/bin/helm $@
+
+# conda-forge has no OCI registry. Debian's is unpacked, not installed, so that it starts no service.
+$(REGISTRY):
+	mkdir -p $(@D) .tools/registry
+	@if installed=$$(command -v docker-registry || command -v registry); then ln -sf "$$installed" $@; \
+	elif (cd .tools/registry && apt-get download docker-registry && dpkg --extract docker-registry_*.deb .); then \
+		ln -sf ../registry/usr/bin/docker-registry $@; \
+	else echo "Run apt-get update, or put the OCI registry of the Distribution project on PATH." >&2; exit 1; fi
 
 $(PYTHON_TOOLS): tools/requirements.txt
 	python3 -m venv --clear .tools/venv

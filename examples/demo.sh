@@ -1,11 +1,12 @@
 #!/bin/sh
-# Takes shop.yml through its life. It needs a sandbox, so run it with `make demo`.
+# Takes shop.yml and guestbook.yml through their lives. It needs a sandbox, so run it with `make demo`.
 set -eu
+examples=$(dirname "$0")
 
 step() { printf '\n== %s\n' "$1"; }
 
 deploy() {
-  cfn-eks deploy "$(dirname "$0")/shop.yml" \
+  cfn-eks deploy "$examples/shop.yml" \
     -v Orders.QueueUrl=https://sqs.example/orders -p 'DatabasePassword=correct "horse": #battery' "$@"
 }
 
@@ -27,3 +28,16 @@ kubectl get --namespace shop deployments --output wide
 step "Delete it"
 cfn-eks delete
 kubectl get namespaces
+
+step "Install a Helm chart, whose hook migrates a database first"
+helm package "$examples/charts/guestbook" --destination "$CFN_EKS_CHARTS/demo"
+helm repo index "$CFN_EKS_CHARTS/demo"
+cfn-eks deploy "$examples/guestbook.yml" -p "Repository=$CFN_EKS_CHARTS_URL/demo"
+
+step "Upgrade it: the hook runs again, and Helm sees a release like any other"
+cfn-eks deploy "$examples/guestbook.yml" -p "Repository=$CFN_EKS_CHARTS_URL/demo" -p Image=example.com/guestbook:1.1
+kubectl get --namespace guestbook deployments,jobs
+helm history --namespace guestbook guestbook
+
+step "Delete it"
+cfn-eks delete

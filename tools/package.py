@@ -1,4 +1,4 @@
-"""Writes the zip that `aws cloudformation register-type` takes."""
+"""Writes the zips that `aws cloudformation register-type` takes."""
 
 import argparse
 import io
@@ -11,6 +11,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parent.parent
 RUNTIME = "provided.al2023"
 RUNTIME_GLIBC = (2, 34)
+TYPES = ["Manifest", "HelmRelease"]
 RESERVED = {"alexa", "amazon", "amzn", "ask", "aws", "custom", "dev"}
 
 
@@ -51,11 +52,22 @@ def archive(files: dict[str, bytes], mode: int) -> bytes:
     return buffer.getvalue()
 
 
-def package(organisation: str, bootstrap: Path) -> bytes:
-    check_organisation(organisation)
-    program = bootstrap.read_bytes()
-    check_runs_on_lambda(bootstrap, program)
-    schema = json.loads((CHECKOUT / "aws-k8s-manifest.json").read_bytes())
+def program(path: Path) -> bytes:
+    content = path.read_bytes()
+    check_runs_on_lambda(path, content)
+    return content
+
+
+def handler(kind: str, bootstrap: Path, helm: Path) -> bytes:
+    # The type that a request names can be null or an alias, so each package knows its own.
+    files = {"bootstrap": program(bootstrap), "resource-type": f"AWS::EKS::{kind}".encode()}
+    if kind == "HelmRelease":
+        files["helm"] = program(helm)
+    return archive(files, 0o755)
+
+
+def package(kind: str, organisation: str, handler_zip: bytes) -> bytes:
+    schema = json.loads((CHECKOUT / f"aws-k8s-{kind.lower()}.json").read_bytes())
     schema["typeName"] = schema["typeName"].replace("AWS", organisation, 1)
     config = {
         "artifact_type": "RESOURCE",
@@ -67,11 +79,11 @@ def package(organisation: str, bootstrap: Path) -> bytes:
         "testEntrypoint": "bootstrap",
         "settings": {"protocolVersion": "2.0.0"},
     }
-    inputs = sorted((CHECKOUT / "contract-tests/inputs/manifest").iterdir())
+    inputs = sorted((CHECKOUT / "contract-tests/inputs" / kind.lower()).iterdir())
     files = {
         ".rpdk-config": json.dumps(config, indent=2).encode(),
         "schema.json": json.dumps(schema, indent=2).encode(),
-        "handler.zip": archive({"bootstrap": program}, 0o755),
+        "handler.zip": handler_zip,
         **{f"inputs/{path.name}": path.read_bytes() for path in inputs},
     }
     return archive(files, 0o644)
@@ -81,19 +93,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--organisation", required=True)
     parser.add_argument("--bootstrap", required=True, type=Path)
+    parser.add_argument("--helm", required=True, type=Path)
     parser.add_argument("--folder", required=True, type=Path)
     arguments = parser.parse_args()
-    target = arguments.folder / "manifest.zip"
     try:
-        content = package(arguments.organisation, arguments.bootstrap)
-        arguments.folder.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(content)
-        # template.yml runs the handler from here.
-        with zipfile.ZipFile(target) as written:
-            (arguments.folder / "manifest-handler.zip").write_bytes(written.read("handler.zip"))
+        check_organisation(arguments.organisation)
+        for kind in TYPES:
+            handler_zip = handler(kind, arguments.bootstrap, arguments.helm)
+            target = arguments.folder / f"{kind.lower()}.zip"
+            arguments.folder.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(package(kind, arguments.organisation, handler_zip))
+            # template.yml runs the handler from here.
+            target.with_stem(f"{target.stem}-handler").write_bytes(handler_zip)
+            print(f"wrote {target}")
     except (PackageError, OSError) as error:
         sys.exit(f"error: {error}")
-    print(f"wrote {target}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use cfn_eks_sandbox::DEFAULT_CLUSTER_NAME;
+use cfn_eks_schema::ResourceType;
 use clap::{Args, Parser};
 
 use crate::error::Error;
@@ -39,8 +40,12 @@ pub enum Subcommand {
         #[arg(last = true)]
         command: Vec<OsString>,
     },
-    /// Print the registry schema of AWS::EKS::Manifest
-    Schema,
+    /// Print a type's registry schema
+    Schema {
+        /// Manifest or HelmRelease
+        #[arg(value_parser = resource_type)]
+        r#type: ResourceType,
+    },
     /// Be the Lambda function
     #[command(hide = true)]
     Bootstrap,
@@ -93,6 +98,10 @@ impl SandboxOptions {
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+}
+
+fn resource_type(text: &str) -> Result<ResourceType, &'static str> {
+    ResourceType::named(&format!("::EKS::{text}")).ok_or("expected Manifest or HelmRelease")
 }
 
 fn stack_name(text: &str) -> Result<String, &'static str> {

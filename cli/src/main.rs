@@ -25,8 +25,8 @@ fn main() -> ExitCode {
         Subcommand::Deploy(arguments) => deploy(&arguments),
         Subcommand::Delete { stack } => delete(stack.as_deref()),
         Subcommand::Sandbox { options, command } => sandbox(&options, &command),
-        Subcommand::Schema => {
-            events::print(format_args!("{:#}", cfn_eks_schema::manifest_schema()));
+        Subcommand::Schema { r#type } => {
+            events::print(format_args!("{:#}", r#type.schema()));
             Ok(true)
         }
         Subcommand::Bootstrap => cfn_eks_handler::serve().map(|()| true).map_err(Error::Handler),
@@ -98,6 +98,7 @@ fn sandbox(options: &SandboxOptions, command: &[OsString]) -> Result<bool, Error
             "The cluster `{}` is ready, and `cfn-eks deploy` will use it. Stop it with Ctrl-C.",
             session.cluster_name
         );
+        eprintln!("Charts in {} are served at {}.", sandbox.web.folder.display(), sandbox.web.url);
         eprintln!("The handler logs to {}. For kubectl:", function.log_path().display());
         events::print(format_args!("export KUBECONFIG='{}'", kubeconfig.display()));
         loop {
@@ -112,6 +113,7 @@ fn run_beside(sandbox: &Sandbox, session: &Session, command: &mut Command) -> Re
     let path = sandbox.folder().join("session.json");
     let file = Session::reserve(&path)?;
     session.publish(&file)?;
+    command.env("CFN_EKS_CHARTS", &sandbox.web.folder).env("CFN_EKS_CHARTS_URL", &sandbox.web.url);
     let status = command
         .env(session::PATH_VARIABLE, path)
         .envs(sandbox.aws_environment(&session.caller.credentials))

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use cfn_eks_sandbox::{Caller, Function, Sandbox};
+use cfn_eks_sandbox::{Caller, Function, Network, Sandbox};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -43,7 +43,7 @@ impl Session {
             None => (env::current_exe().map_err(Error::file("cfn-eks"))?, &["bootstrap"][..]),
         };
         let sandbox = Sandbox::start(options.cluster_name())?;
-        let function = sandbox.function(program, arguments)?;
+        let function = sandbox.function(program, arguments, Network::Direct)?;
         let caller = Caller {
             function_url: function.url().to_owned(),
             credentials: sandbox.role("cfn-eks").credentials.clone(),

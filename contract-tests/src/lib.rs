@@ -2,6 +2,7 @@
 //! each of them.
 
 mod gate;
+pub mod helm;
 mod protocol;
 mod resource;
 mod world;

@@ -1,27 +1,26 @@
 //! One resource of a stack, called as the stack would call it.
 
+use cfn_eks_sandbox::Target;
 use serde_json::{Value, json};
 
 use crate::World;
 
 pub struct Resource<'a> {
     world: &'a World,
-    stack_id: String,
-    logical_id: String,
+    pub target: Target,
     /// Null until a response has had one.
     pub identifier: Value,
     previous: Value,
 }
 
 impl<'a> Resource<'a> {
-    pub(crate) fn new(world: &'a World, stack_id: &str, logical_id: &str) -> Self {
-        Self {
-            world,
+    pub(crate) fn new(world: &'a World, stack_id: &str, logical_id: &str, kind: &str) -> Self {
+        let target = Target {
             stack_id: stack_id.into(),
             logical_id: logical_id.into(),
-            identifier: Value::Null,
-            previous: Value::Null,
-        }
+            type_name: format!("Acme::EKS::{kind}"),
+        };
+        Self { world, target, identifier: Value::Null, previous: Value::Null }
     }
 
     /// The first event of a new operation, for tests that make the calls themselves.
@@ -29,13 +28,16 @@ impl<'a> Resource<'a> {
         let mut properties = properties.as_object().cloned().unwrap_or_default();
         properties.extend(self.identifier.as_object().cloned().unwrap_or_default());
         let previous = (action == "UPDATE").then_some(&self.previous);
-        self.world.caller.event(&self.stack_id, &self.logical_id, action, &properties.into(), previous)
+        self.world.caller.event(&self.target, action, &properties.into(), previous)
     }
 
     pub fn complete(&mut self, event: &Value) -> Value {
         let response = self.world.complete(event);
         if let Some(model) = response.get("resourceModel") {
             self.identifier = json!({"ClusterName": model["ClusterName"], "Name": model["Name"]});
+            if self.target.type_name.ends_with("HelmRelease") {
+                self.identifier["Namespace"] = model["Namespace"].clone();
+            }
             self.previous = model.clone();
         }
         response
@@ -59,7 +61,11 @@ impl<'a> Resource<'a> {
 
     /// The Secrets that hold its record, as `secret/NAME`, the main one first.
     pub fn record_secrets(&self) -> Vec<String> {
-        let name = self.identifier["Name"].as_str().unwrap().to_lowercase().replace('-', "");
+        let name = ["Namespace", "Name"]
+            .map(|key| self.identifier[key].as_str().unwrap_or_default())
+            .concat()
+            .to_lowercase()
+            .replace('-', "");
         let all = self.world.kubectl("get secrets --namespace=kube-system --output=name", "");
         all.lines().filter(|secret| secret.contains(&format!(".{name}-"))).map(Into::into).collect()
     }

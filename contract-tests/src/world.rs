@@ -2,13 +2,13 @@
 
 use std::io::Write as _;
 use std::path::PathBuf;
-use std::process::Stdio;
-use std::sync::{Arc, Mutex};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use cfn_eks_sandbox::{Caller, DEFAULT_CLUSTER_NAME, Function, REGION, Role};
+use cfn_eks_sandbox::{Caller, DEFAULT_CLUSTER_NAME, Function, Network, REGION, Role, tool};
 use serde_json::{Value, json};
 
-use crate::{Resource, SANDBOX, built, protocol};
+use crate::{Resource, SANDBOX, built, protocol, succeed};
 
 pub struct World {
     /// Of the role, the stack and the namespace. In manifests, `@` stands for it.
@@ -19,27 +19,29 @@ pub struct World {
     pub stack_id: String,
     /// Every response so far.
     pub responses: Mutex<Vec<Value>>,
+    pub(crate) token: OnceLock<String>,
 }
 
 /// A request to change something, as the API server's audit log has it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Write {
     pub verb: String,
-    /// As `configmaps/settings`, or `record` for the handler's own Secrets and Events.
+    /// As `configmaps/settings`, or `record` for our own Secrets and Events and for Helm's.
     pub target: String,
     pub is_dry_run: bool,
+    pub succeeded: bool,
 }
 
 impl Default for World {
     fn default() -> Self {
-        Self::running(built("bootstrap"))
+        Self::running(built("bootstrap"), Network::Closed)
     }
 }
 
 impl World {
-    pub fn running(bootstrap: PathBuf) -> Self {
+    pub fn running(bootstrap: PathBuf, network: Network) -> Self {
         let name = format!("t{:08x}", fastrand::u32(..));
-        let (role, function) = (SANDBOX.role(&name), SANDBOX.function(bootstrap, &[]).unwrap());
+        let (role, function) = (SANDBOX.role(&name), SANDBOX.function(bootstrap, &[], network).unwrap());
         let caller =
             Caller { function_url: function.url().to_owned(), credentials: role.credentials.clone() };
         Self {
@@ -49,15 +51,28 @@ impl World {
             function,
             caller,
             responses: Mutex::default(),
+            token: OnceLock::new(),
         }
     }
 
     pub fn resource(&self, logical_id: &str) -> Resource<'_> {
-        Resource::new(self, &self.stack_id, logical_id)
+        Resource::new(self, &self.stack_id, logical_id, "Manifest")
     }
 
     pub fn resource_of_other_stack(&self, logical_id: &str) -> Resource<'_> {
-        Resource::new(self, &Caller::new_stack_id("other"), logical_id)
+        Resource::new(self, &Caller::new_stack_id("other"), logical_id, "Manifest")
+    }
+
+    pub fn release(&self, logical_id: &str) -> Resource<'_> {
+        Resource::new(self, &self.stack_id, logical_id, "HelmRelease")
+    }
+
+    /// Runs the AWS CLI as the world's role.
+    #[track_caller]
+    pub fn aws(&self, arguments: &[&str]) -> String {
+        let mut aws = Command::new(tool("aws").unwrap());
+        aws.env_clear().envs(SANDBOX.aws_environment(&self.role.credentials));
+        succeed(aws.args(arguments.iter().map(|argument| self.fill(argument))))
     }
 
     /// The properties for these documents in the world's namespace.
@@ -91,6 +106,21 @@ impl World {
     /// Calls back until the operation ends.
     pub fn complete(&self, event: &Value) -> Value {
         self.caller.complete(event.clone(), |response| self.note(event, response)).unwrap()
+    }
+
+    /// Every resource of this one's type, in small pages.
+    pub fn list(&self, like: &Resource) -> Vec<Value> {
+        let (mut event, mut listed) = (like.event("LIST", &Value::Null), Vec::new());
+        event["requestData"]["resourceProperties"] = json!({"ClusterName": DEFAULT_CLUSTER_NAME});
+        event["maxResults"] = 2.into();
+        loop {
+            let page = self.invoke(&event);
+            let models = page["resourceModels"].as_array().unwrap();
+            assert!(models.len() <= 2);
+            listed.extend(models.clone());
+            let Some(next) = page.get("nextToken") else { return listed };
+            event["nextToken"] = next.clone();
+        }
     }
 
     fn note(&self, event: &Value, response: &Value) {
@@ -155,11 +185,15 @@ impl World {
         let write = |entry: Value| {
             let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
             let (resource, name) = (text(&entry["objectRef"]["resource"]), text(&entry["objectRef"]["name"]));
-            let target =
-                if name.starts_with("cfn-eks.") { "record".to_owned() } else { format!("{resource}/{name}") };
+            let target = if name.starts_with("cfn-eks.") || name.starts_with("sh.helm.") {
+                "record".to_owned()
+            } else {
+                format!("{resource}/{name}")
+            };
             Write {
                 verb: text(&entry["verb"]),
                 target,
+                succeeded: entry["responseStatus"]["code"].as_u64() < Some(300),
                 is_dry_run: text(&entry["requestURI"]).contains("dryRun"),
             }
         };

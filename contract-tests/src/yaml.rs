@@ -69,3 +69,10 @@ pub fn annotated(document: &str, annotation: &str) -> String {
 pub fn with_metadata(document: &str, field: &str) -> String {
     document.replacen("metadata: {", &format!("metadata: {{{field}, "), 1)
 }
+
+/// For ConfigMaps in the test's namespace. Nothing listens at its address.
+pub const UNREACHABLE_WEBHOOK: &str =
+    "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: @}, webhooks: [{
+       name: down.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1'},
+       namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: @}},
+       rules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]}]}";

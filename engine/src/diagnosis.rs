@@ -27,7 +27,7 @@ pub(crate) async fn explain(cluster: &Cluster, id: &ObjectId, object: &Value) ->
         name: pod["metadata"]["name"].text().into(),
         ..id.clone()
     };
-    let mut why = match trouble(pod) {
+    let why = match trouble(pod) {
         Some(Trouble { why, logs_of: Some((container, previous)) }) => {
             why + &last_lines(cluster, &pod_id, container, previous).await
         }
@@ -36,12 +36,6 @@ pub(crate) async fn explain(cluster: &Cluster, id: &ObjectId, object: &Value) ->
             .await
             .unwrap_or_else(|| format!("{} and not ready", pod["status"]["phase"].text())),
     };
-    // A StatefulSet never replaces a pod that is not ready (kubernetes/kubernetes#67250).
-    if id.kind == "StatefulSet"
-        && pod["metadata"]["labels"]["controller-revision-hash"] != object["status"]["updateRevision"]
-    {
-        why.insert_str(0, "it is of an earlier revision and must be deleted by hand: ");
-    }
     Some(if *id == pod_id { why } else { format!("pod {}: {why}", pod_id.name) })
 }
 
@@ -70,7 +64,7 @@ async fn latest_warning(cluster: &Cluster, id: &ObjectId) -> Option<String> {
     events(cluster, id).await.iter().rfind(|event| event["type"] == "Warning").map(describe_event)
 }
 
-async fn pods_of(cluster: &Cluster, id: &ObjectId, object: &Value) -> Vec<Value> {
+pub(crate) async fn pods_of(cluster: &Cluster, id: &ObjectId, object: &Value) -> Vec<Value> {
     match (id.group_kind(), &id.namespace) {
         (("", "Pod"), _) => vec![object.clone()],
         (("apps", _) | JOB, Some(namespace)) => {
@@ -106,7 +100,7 @@ fn selector(selector: &Value) -> String {
     labels.chain(expressions).collect::<Vec<_>>().join(",")
 }
 
-fn is_unwell(pod: &Value) -> bool {
+pub(crate) fn is_unwell(pod: &Value) -> bool {
     pod["metadata"]["deletionTimestamp"].is_null()
         && pod["status"]["phase"] != "Succeeded"
         && condition(pod, "Ready").is_none_or(|ready| ready["status"] != "True")

@@ -59,6 +59,11 @@ impl Failure {
         Self { advice: advice.into(), ..self }
     }
 
+    /// Puts in front of the cause what it is about.
+    pub fn within(self, subject: &str) -> Self {
+        Self { cause: format!("{subject}: {}", self.cause), ..self }
+    }
+
     /// Cause, then advice, on one line and within CloudFormation's limit.
     pub fn message(&self) -> String {
         let advice = shorten(&self.advice, MAX_MESSAGE * 3 / 4);

@@ -10,6 +10,21 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> serde_json::Resu
     T::deserialize(&mut deserializer)
 }
 
+/// JSON for a reader of YAML, such as Helm or the API server's apply. YAML takes some characters
+/// that JSON leaves unescaped for line breaks, and refuses others.
+pub fn to_yaml_safe(value: &Value) -> String {
+    let is_unsafe = |c: char| {
+        matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
+    let json = value.to_string();
+    let (mut safe, mut copied) = (String::with_capacity(json.len()), 0);
+    for (at, character) in json.char_indices().filter(|(_, character)| is_unsafe(*character)) {
+        safe.extend([&json[copied..at], &format!("\\u{:04x}", u32::from(character))]);
+        copied = at + character.len_utf8();
+    }
+    safe + &json[copied..]
+}
+
 /// Lenient views of a value, for fields that Kubernetes omits when they are empty.
 pub(crate) trait Lenient {
     fn text(&self) -> &str;

@@ -25,6 +25,12 @@ pub(crate) const SECRET: (&str, &str) = ("", "Secret");
 pub(crate) const JOB: (&str, &str) = ("batch", "Job");
 
 impl ObjectId {
+    /// No namespace if its kind has none, else `default` unless it names one.
+    pub(crate) fn settle_in(&mut self, is_namespaced: bool, default: &str) {
+        let given = self.namespace.take();
+        self.namespace = is_namespaced.then(|| given.unwrap_or_else(|| default.to_owned()));
+    }
+
     pub fn group_kind(&self) -> (&str, &str) {
         (&self.group, &self.kind)
     }

@@ -2,54 +2,91 @@
 //!
 //! We delete only what our inventory lists and our mark still claims.
 
-use std::collections::{HashMap, HashSet};
-use std::fmt;
+use std::collections::HashMap;
 
 use crate::annotations;
 use crate::cluster::Metadata;
 use crate::failure::{Failure, FailureKind};
+use crate::helm::ReleaseName;
 use crate::object::{CRD, NAMESPACE, ObjectId};
-use crate::record::{Owner, RecordKey};
+use crate::record::{Entry, Owner, RecordKey, ResourceName};
 
 pub(crate) const FIELD_MANAGER: &str = "cfn-eks";
 
+pub(crate) const HELM_FIELD_MANAGER: &str = "helm";
+
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
-/// A resource as a mark names it: `STATE-NAMESPACE/NAME/START-OF-RECORD-ID`.
+/// A resource as a mark names it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Holder(String);
+pub(crate) enum Holder {
+    /// `STATE-NAMESPACE/NAME/START-OF-RECORD-ID`.
+    Manifest(String),
+    Release(ReleaseName),
+}
 
 impl Holder {
     pub fn new(key: &RecordKey, record_id: &str) -> Self {
-        Self(format!("{}/{}/{record_id:.8}", key.state_namespace, key.name))
+        match &key.name {
+            ResourceName::Manifest(name) => {
+                Self::Manifest(format!("{}/{name}/{record_id:.8}", key.state_namespace))
+            }
+            ResourceName::Release(release) => Self::Release(release.clone()),
+        }
     }
 
-    pub fn key(&self) -> Option<RecordKey> {
-        let mut fields = self.0.split('/').map(String::from);
-        Some(RecordKey { state_namespace: fields.next()?, name: fields.next()? })
+    /// Helm's mark does not say where the record is, so it is looked for `beside` our own.
+    pub fn key(&self, beside: &RecordKey) -> Option<RecordKey> {
+        let (state_namespace, name) = match self {
+            Self::Manifest(mark) => {
+                let mut fields = mark.split('/').map(String::from);
+                (fields.next()?, ResourceName::Manifest(fields.next()?))
+            }
+            Self::Release(release) => {
+                (beside.state_namespace.clone(), ResourceName::Release(release.clone()))
+            }
+        };
+        Some(RecordKey { state_namespace, name })
+    }
+
+    pub fn field_manager(&self) -> &'static str {
+        match self {
+            Self::Manifest(_) => FIELD_MANAGER,
+            Self::Release(_) => HELM_FIELD_MANAGER,
+        }
+    }
+
+    fn manifest_mark(&self) -> Option<&str> {
+        match self {
+            Self::Manifest(mark) => Some(mark),
+            Self::Release(_) => None,
+        }
     }
 }
 
-impl fmt::Display for Holder {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
+/// Manifests, or else one release. A manifest can be made from `helm get manifest`, so Helm's
+/// annotations do not count beside ours.
 pub(crate) fn holders(live: &Metadata) -> Vec<Holder> {
-    let listed = live.annotation(annotations::HOLDERS).unwrap_or_default().split(',');
-    listed.filter(|holder| !holder.is_empty()).map(|holder| Holder(holder.to_owned())).collect()
+    let release = || {
+        let [name, namespace] = [annotations::HELM_RELEASE_NAME, annotations::HELM_RELEASE_NAMESPACE]
+            .map(|key| live.annotation(key));
+        Some(Holder::Release(ReleaseName { namespace: namespace?.to_owned(), name: name?.to_owned() }))
+    };
+    match live.annotation(annotations::HOLDERS) {
+        Some(listed) => listed.split(',').map(|holder| Holder::Manifest(holder.to_owned())).collect(),
+        None => release().into_iter().collect(),
+    }
 }
 
 pub(crate) fn mark(holders: &[Holder]) -> String {
-    holders.iter().map(Holder::to_string).collect::<Vec<_>>().join(",")
+    holders.iter().filter_map(Holder::manifest_mark).collect::<Vec<_>>().join(",")
 }
 
 /// Another resource, as its record describes it.
 pub(crate) struct Peer {
-    pub name: String,
+    pub name: ResourceName,
     pub owner: Owner,
-    pub inventory: HashSet<ObjectId>,
+    pub inventory: HashMap<ObjectId, Entry>,
     pub is_being_deleted: bool,
 }
 
@@ -58,13 +95,23 @@ pub(crate) struct Peer {
 pub(crate) struct Peers(pub HashMap<Holder, Peer>);
 
 impl Peers {
+    /// Whether another resource of the stack has seen this very definition through.
+    pub fn have_settled(&self, owner: &Owner, entry: &Entry) -> bool {
+        let mut theirs = self
+            .0
+            .values()
+            .filter(|peer| peer.owner.same_stack(owner))
+            .filter_map(|peer| peer.inventory.get(&entry.id));
+        theirs.any(|theirs| theirs.settled && theirs.digest == entry.digest)
+    }
+
     /// A mark counts only with an inventory behind it, because controllers copy annotations to
     /// the objects that they make.
     pub fn holding(&self, id: &ObjectId, live: &Metadata) -> Vec<&Peer> {
         holders(live)
             .iter()
             .filter_map(|holder| self.0.get(holder))
-            .filter(|peer| peer.inventory.contains(id))
+            .filter(|peer| peer.inventory.contains_key(id))
             .collect()
     }
 }
@@ -80,33 +127,52 @@ pub(crate) fn claim(
     let Some(live) = live else { return Ok(vec![me.clone()]) };
     let mut holders = holders(live);
     let others = peers.holding(id, live);
+    let are_manifests = holders.iter().chain([me]).all(|holder| holder.manifest_mark().is_some());
     let allowed = holders.contains(me)
-        || others.iter().any(|peer| peer.owner.same_stack(owner))
-        || (holders.is_empty() && is_implicit(id, live));
+        || (are_manifests && others.iter().any(|peer| peer.owner.same_stack(owner)))
+        || (holders.is_empty()
+            && (is_implicit(id, live) || live.annotation(annotations::LEFT_BY) == Some(&heir(me, owner))));
     if !allowed {
-        let owner =
-            others.first().map_or_else(|| foreign_owner(live), |peer| peer.owner.describe(&peer.name));
-        return Err(Failure::new(FailureKind::Taken, format!("{id} already exists and belongs to {owner}"))
-            .advise(
-                "Leave it out of this manifest or give it another name, or have its owner remove it first.",
-            ));
+        return Err(taken(
+            id,
+            &others.first().map_or_else(|| foreign_owner(live), |peer| peer.owner.describe(&peer.name)),
+        ));
     }
     holders.retain(|holder| holder != me);
     holders.push(me.clone());
     Ok(holders)
 }
 
-fn foreign_owner(live: &Metadata) -> String {
-    if let Some(release) = live.annotation(annotations::HELM_RELEASE_NAME) {
-        let namespace = live.annotation(annotations::HELM_RELEASE_NAMESPACE).unwrap_or_default();
-        return format!("the Helm release {namespace}/{release}");
+/// Who may take back what a resource keeps: its stack, or else the resource itself.
+pub(crate) fn heir(me: &Holder, owner: &Owner) -> String {
+    owner.lineage().map_or_else(|| mark(std::slice::from_ref(me)), String::from)
+}
+
+/// A hook may replace a hook, as in Helm, or an object of its own release. Unlike in Helm, it may
+/// not replace anything else that has its name.
+pub(crate) fn claim_hook(me: &Holder, id: &ObjectId, live: &Metadata) -> Result<(), Failure> {
+    let holders = holders(live);
+    let is_hook = holders.is_empty() && live.annotation(annotations::HELM_HOOK).is_some();
+    if is_hook || holders.contains(me) || live.is_terminating() {
+        Ok(())
+    } else {
+        Err(taken(id, &foreign_owner(live)))
     }
-    match live.managed_fields.first() {
-        Some(first) if first.manager == FIELD_MANAGER => {
-            "no resource any more: an earlier one left it in place".to_owned()
-        }
-        Some(first) => format!("someone else (field manager {})", first.manager),
-        None => "someone else".to_owned(),
+}
+
+fn taken(id: &ObjectId, owner: &str) -> Failure {
+    Failure::new(FailureKind::Taken, format!("{id} already exists and belongs to {owner}"))
+        .advise("Leave it out or give it another name, or have its owner remove it first.")
+}
+
+fn foreign_owner(live: &Metadata) -> String {
+    if let [Holder::Release(release)] = holders(live).as_slice() {
+        return format!("the Helm release {release}");
+    }
+    match (live.annotation(annotations::LEFT_BY), live.managed_fields.first()) {
+        (Some(heir), _) if holders(live).is_empty() => format!("{heir}, which has left it in place"),
+        (_, Some(first)) => format!("someone else (field manager {})", first.manager),
+        _ => "someone else".to_owned(),
     }
 }
 
@@ -133,6 +199,7 @@ pub(crate) fn removal(me: &Holder, id: &ObjectId, live: &Metadata, pruning: bool
         return Removal::NotOurs;
     }
     remaining.retain(|holder| holder != me);
+    let is_disposable = live.annotation(annotations::ON_REMOVE) == Some("delete");
     let holds_data = matches!(id.group_kind(), NAMESPACE | CRD | ("", "PersistentVolumeClaim"));
     if !remaining.is_empty() {
         Removal::Leave { remaining, restore }
@@ -142,7 +209,10 @@ pub(crate) fn removal(me: &Holder, id: &ObjectId, live: &Metadata, pruning: bool
         Removal::Keep("CreateNamespace made it")
     } else if is_kept(live) {
         Removal::Keep("it is annotated keep")
-    } else if pruning && holds_data && live.annotation(annotations::ON_REMOVE) != Some("delete") {
+    } else if live.annotation(annotations::LEFT_BY).is_some() && !is_disposable {
+        // Otherwise the rollback of the resource that took it back would delete it.
+        Removal::Keep("it was kept before, and is not annotated delete")
+    } else if pruning && holds_data && !is_disposable {
         Removal::Retain
     } else {
         Removal::Delete
@@ -170,7 +240,7 @@ mod tests {
     use super::*;
 
     fn holder(name: &str) -> Holder {
-        Holder(name.to_owned())
+        Holder::Manifest(name.to_owned())
     }
 
     fn id(kind: &str, name: &str) -> ObjectId {
@@ -198,9 +268,9 @@ mod tests {
         let (object, held) = (id("Secret", "a"), live(&[(annotations::HOLDERS, "other")]));
         let join = |mine, theirs, listed: &ObjectId| {
             let peer = Peer {
-                name: "n".into(),
+                name: ResourceName::Manifest("n".into()),
                 owner: stack(theirs),
-                inventory: [listed.clone()].into(),
+                inventory: [(listed.clone(), Entry::new(listed.clone(), "v1".into()))].into(),
                 is_being_deleted: false,
             };
             claim(&holder("me"), &stack(mine), &object, Some(&held), &Peers([(holder("other"), peer)].into()))

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::annotations;
 use crate::digest::digest;
+use crate::helm::{DeletePolicy, Event, Hook, HookEvent};
 use crate::object::{CRD, Object};
 use crate::readiness;
-use crate::record::{Entry, Step, Task};
+use crate::record::{Entry, HelmStep, HookStep, Step, Task};
 use crate::stage::{APPLY_ORDER, REMOVAL_ORDER, Stage, stage_of};
 
 #[derive(Clone, Copy, Default)]
@@ -28,7 +29,7 @@ pub(crate) fn widen(inventory: &[Entry], objects: &[Object]) -> Vec<Entry> {
             let digest = digest(object.body.get());
             let settled =
                 dropped.remove(&object.id).is_some_and(|known| known.settled && known.digest == digest);
-            Entry { id: object.id.clone(), version: object.version.clone(), digest, settled, released: false }
+            Entry { digest, settled, ..Entry::new(object.id.clone(), object.version.clone()) }
         })
         .collect();
     widened.extend(held().filter(|entry| dropped.contains_key(&entry.id)).cloned());
@@ -38,7 +39,13 @@ pub(crate) fn widen(inventory: &[Entry], objects: &[Object]) -> Vec<Entry> {
 /// Apply in stages, wait, then prune. `inventory` is the result of [`widen`].
 pub(crate) fn to_apply(inventory: &[Entry], objects: &[Object], options: Options) -> Vec<Step> {
     let wanted = 0..objects.len();
-    let mut steps = Vec::new();
+    let (mut steps, mut pruning) = (Vec::new(), to_remove(inventory, objects.len()));
+    let is_admission =
+        |step: &Step| step.pending.iter().any(|place| stage_of(&inventory[*place].id) == Stage::Admission);
+    // A webhook that the failed update has added may refuse every write of its rollback.
+    if options.restoring && pruning.first().is_some_and(is_admission) {
+        steps.push(pruning.remove(0));
+    }
     for stage in APPLY_ORDER {
         let members = members(inventory, wanted.clone(), stage);
         if options.dry_run {
@@ -59,7 +66,7 @@ pub(crate) fn to_apply(inventory: &[Entry], objects: &[Object], options: Options
     if options.wait {
         steps.push(Step { task: Task::Wait, pending: wanted.filter(awaited).collect() });
     }
-    steps.extend(to_remove(inventory, objects.len()));
+    steps.extend(pruning);
     steps.retain(|step| !step.pending.is_empty());
     steps
 }
@@ -69,6 +76,41 @@ pub(crate) fn to_remove(inventory: &[Entry], from: usize) -> Vec<Step> {
     let steps = REMOVAL_ORDER
         .map(|stage| Step { task: Task::Remove, pending: members(inventory, from..inventory.len(), stage) });
     steps.into_iter().filter(|step| !step.pending.is_empty()).collect()
+}
+
+/// Puts an install, upgrade or rollback around the steps that apply a release's objects.
+pub(crate) fn to_release(apply: Vec<Step>, event: Event, hooks: &[Hook], definitions: usize) -> Vec<Step> {
+    let definitions = Step { task: Task::UpdateDefinitions, pending: (0..definitions).collect() };
+    let (before, after) = (to_run(hooks, HookEvent::Pre(event)), to_run(hooks, HookEvent::Post(event)));
+    let steps = [vec![helm(HelmStep::Open), definitions], before, apply, after, vec![helm(HelmStep::Close)]];
+    steps.into_iter().flatten().filter(|step| !step.pending.is_empty()).collect()
+}
+
+/// An uninstall that is `resumed` has had its first hooks, and may have removed what they need.
+pub(crate) fn to_uninstall(remove: Vec<Step>, hooks: &[Hook], resumed: bool) -> Vec<Step> {
+    let before = if resumed { Vec::new() } else { to_run(hooks, HookEvent::Pre(Event::Delete)) };
+    let after = to_run(hooks, HookEvent::Post(Event::Delete));
+    let steps = [before, vec![helm(HelmStep::MarkUninstalling)], remove, after, vec![helm(HelmStep::Purge)]];
+    steps.into_iter().flatten().filter(|step| !step.pending.is_empty()).collect()
+}
+
+/// One at a time. Those that go on success go after the last, which may still need them.
+fn to_run(hooks: &[Hook], event: HookEvent) -> Vec<Step> {
+    let step = |task, pending| Step { task: Task::Hook(task, event), pending };
+    let (mut steps, mut to_delete) = (Vec::new(), BTreeSet::new());
+    for (number, hook) in hooks.iter().enumerate().filter(|(_, hook)| hook.runs_at(event)) {
+        steps.push(step(HookStep::Start, [number].into()));
+        if hook.is_workload() || hook.written.object.id.group_kind() == CRD {
+            steps.push(step(HookStep::Await, [number].into()));
+        }
+        to_delete.extend(hook.has_policy(DeletePolicy::HookSucceeded).then_some(number));
+    }
+    steps.push(step(HookStep::Delete, to_delete));
+    steps
+}
+
+fn helm(task: HelmStep) -> Step {
+    Step { task: Task::Helm(task), pending: [0].into() }
 }
 
 fn members(inventory: &[Entry], places: std::ops::Range<usize>, stage: Stage) -> BTreeSet<usize> {

@@ -15,7 +15,7 @@ const SHORTEST_VALUE: usize = 4;
 const SHORTEST_PART: usize = 8;
 
 #[derive(Debug, Default)]
-pub(crate) struct Redactor {
+pub struct Redactor {
     needles: BTreeSet<String>,
 }
 
@@ -67,6 +67,12 @@ impl Redactor {
         }
         self.needles.insert(BASE64_STANDARD_NO_PAD.encode(secret));
         self.needles.extend(embedded_base64(secret).filter(|needle| needle.len() >= SHORTEST_PART));
+    }
+
+    /// A value that is also part of an object's name, such as `postgres`, is in plain sight, and
+    /// masking it would hide which object a message is about.
+    pub fn except(&mut self, public: &str) {
+        self.needles.retain(|needle| !public.contains(needle));
     }
 
     pub fn redact(&self, text: &str) -> String {

@@ -75,14 +75,17 @@ pub(crate) fn failure<E: ProvideErrorMetadata + Error + 'static>(
     let failure = |kind| Failure::new(kind, format!("{action}: {}", error.message().unwrap_or(code)));
     match response.status().as_u16() {
         // AWS explains these with the request that it expected, session token included.
-        _ if ["Signature", "Token", "UnrecognizedClient"].iter().any(|word| code.contains(word)) => {
+        _ if ["Signature", "Token", "UnrecognizedClient", "InvalidAccessKey"]
+            .iter()
+            .any(|word| code.contains(word)) =>
+        {
             Failure::new(
                 FailureKind::BadCredentials,
                 format!("{action}: AWS rejects the execution role's credentials ({code})"),
             )
         }
         _ if code.contains("Throttl") => failure(FailureKind::Throttled),
-        401 | 403 => {
+        status if matches!(status, 401 | 403) || code.contains("AccessDenied") => {
             failure(FailureKind::Denied).advise(format!("Allow {action} in the type's execution role."))
         }
         429 => failure(FailureKind::Throttled),

@@ -6,8 +6,9 @@ use std::time::{Duration, SystemTime};
 use aws_sdk_eks::types::{AuthenticationMode, ClusterStatus};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use cfn_eks_engine::{Cluster, Endpoint, Failure, FailureKind};
+use cfn_eks_engine::{Cluster, Endpoint, Failure, FailureKind, RecordKey, Resource, ResourceName};
 use cfn_eks_schema::ClusterName;
+use serde_json::{Value, json};
 
 use crate::aws;
 use crate::invocation::Invocation;
@@ -16,10 +17,12 @@ use crate::token::{TokenSigner, sts_host};
 /// The message has to go out before CloudFormation's limit on the call.
 const IDENTITY_LOOKUP: Duration = Duration::from_secs(3);
 
+pub(crate) const STATE_NAMESPACE: &str = "kube-system";
+
 pub(crate) struct Connection {
     pub cluster: Cluster,
+    signer: TokenSigner,
     description: aws_sdk_eks::types::Cluster,
-    region: String,
     url_suffix: String,
 }
 
@@ -69,8 +72,9 @@ pub(crate) async fn connect(invocation: &Invocation<'_>, property: &str) -> Resu
     let credentials = invocation.aws.credentials.clone();
     let signer =
         TokenSigner { credentials, sts_host, region: region.to_owned(), cluster_name: name.to_owned() };
-    let cluster = Cluster::new(endpoint, move || signer.token(SystemTime::now()))?;
-    Ok(Connection { cluster, description, region: region.to_owned(), url_suffix })
+    let for_engine = signer.clone();
+    let cluster = Cluster::new(endpoint, move || for_engine.token(SystemTime::now()))?;
+    Ok(Connection { cluster, signer, description, url_suffix })
 }
 
 fn endpoint(description: &aws_sdk_eks::types::Cluster) -> Option<Endpoint> {
@@ -81,6 +85,28 @@ fn endpoint(description: &aws_sdk_eks::types::Cluster) -> Option<Endpoint> {
 }
 
 impl Connection {
+    pub fn resource(&self, name: ResourceName) -> Resource {
+        Resource::new(&self.cluster, RecordKey { state_namespace: STATE_NAMESPACE.into(), name })
+    }
+
+    /// As `1.34`.
+    pub fn kubernetes_version(&self) -> &str {
+        self.description.version().unwrap_or_default()
+    }
+
+    /// For a program that we run.
+    pub fn kubeconfig(&self) -> Result<Value, Failure> {
+        let authority = self.description.certificate_authority().and_then(|authority| authority.data());
+        Ok(json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "eks", "cluster": {"server": self.description.endpoint(), "certificate-authority-data": authority}}],
+            "users": [{"name": "eks", "user": {"token": self.signer.token(SystemTime::now())?}}],
+            "contexts": [{"name": "eks", "context": {"cluster": "eks", "user": "eks"}}],
+            "current-context": "eks",
+        }))
+    }
+
     /// The built-in names that come from the cluster. One that has no value is left out.
     pub fn built_in_names(&self) -> BTreeMap<String, String> {
         let cluster = &self.description;
@@ -102,8 +128,9 @@ impl Connection {
         if failure.kind != FailureKind::Refused {
             return failure;
         }
-        let lookup =
-            aws_sdk_sts::Client::new(&invocation.aws.config(&self.region)).get_caller_identity().send();
+        let lookup = aws_sdk_sts::Client::new(&invocation.aws.config(&self.signer.region))
+            .get_caller_identity()
+            .send();
         let caller =
             tokio::time::timeout(IDENTITY_LOOKUP, lookup).await.ok().and_then(|answer| answer.ok()?.arn);
         let principal =

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use aws_types::sdk_config::SharedHttpClient;
 use cfn_eks_engine::{Budget, Failure, FailureKind};
+use cfn_eks_schema::{Model, PropertyError, ResourceType};
 use futures_util::FutureExt;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::aws::Aws;
 use crate::protocol::{Action, CallbackContext, ErrorCode, Request, Response, Status};
-use crate::{log, manifest};
+use crate::{helm_release, log, manifest, package};
 
 /// CloudFormation allows 60 and 30 seconds. The rest is for saying why and saving progress.
 const CHANGING_CALL: Duration = Duration::from_secs(45);
@@ -25,6 +26,31 @@ pub(crate) struct Invocation<'a> {
     /// The model to send with a failure. CloudFormation deletes whatever a failed CREATE reports,
     /// so it is set only once the name is ours.
     pub claimed: &'a RefCell<Option<Value>>,
+}
+
+impl Invocation<'_> {
+    pub fn model<T: Model>(&self) -> Result<T, Failure> {
+        self.read_properties(cfn_eks_schema::read)
+    }
+
+    /// Such as the identifier. The other properties may be invalid.
+    pub fn part_of_model<T: Model>(&self) -> Result<T, Failure> {
+        self.read_properties(cfn_eks_schema::read_known)
+    }
+
+    /// A part of the model that an UPDATE starts from.
+    pub fn previous<T: Model>(&self) -> Option<T> {
+        let previous = self.request.request_data.previous_resource_properties.as_ref();
+        cfn_eks_schema::read_known(previous.filter(|_| self.request.action == Action::Update)?).ok()
+    }
+
+    fn read_properties<T>(
+        &self,
+        read: fn(&Map<String, Value>) -> Result<T, PropertyError>,
+    ) -> Result<T, Failure> {
+        read(self.request.request_data.resource_properties.as_ref().unwrap_or(&Map::new()))
+            .map_err(|error| Failure::new(FailureKind::Invalid, error.to_string()))
+    }
 }
 
 pub(crate) async fn answer(event: &str, http: &SharedHttpClient) -> Response {
@@ -46,14 +72,21 @@ async fn dispatch(request: &Request, http: &SharedHttpClient, claimed: &RefCell<
         if matches!(request.action, Action::Read | Action::List) { READING_CALL } else { CHANGING_CALL };
     let handled = async {
         let aws = Aws::for_request(request, http)?;
-        manifest::handle(&Invocation {
+        let invocation = Invocation {
             request,
             context: request.context(),
             budget: Budget::for_call(length),
             aws,
             claimed,
-        })
-        .await
+        };
+        match package::resource_type(request.resource_type.as_deref()) {
+            Some(ResourceType::Manifest) => manifest::handle(&invocation).await,
+            Some(ResourceType::HelmRelease) => helm_release::handle(&invocation).await,
+            None => Err(Failure::new(
+                FailureKind::Invalid,
+                "neither the package nor the request names a type that this handler has",
+            )),
+        }
     };
     handled.await.unwrap_or_else(|failure: Failure| {
         let code = error_code(failure.kind, request.action, claimed.borrow().is_some());

@@ -1,12 +1,17 @@
 //! The handler of the CloudFormation resource types.
 
 mod aws;
+mod chart;
 mod eks;
+mod helm_release;
 mod invocation;
 mod lifecycle;
 mod log;
 mod manifest;
-pub mod protocol;
+mod package;
+mod protocol;
+mod source;
+mod substitution;
 mod token;
 
 use lambda_runtime::{LambdaEvent, service_fn};

@@ -1,8 +1,10 @@
 //! Runs the engine within one call, and says what came of it in CloudFormation's terms.
 
 use cfn_eks_engine::{
-    self as engine, Budget, Failure, FailureKind, Opening, Owner, Progress, Report, Stop, digest, persevere,
+    self as engine, Budget, Failure, FailureKind, Opening, Owner, Page, Progress, Report, ResourceName, Stop,
+    digest, persevere,
 };
+use cfn_eks_schema::DEFAULT_TIMEOUT_SECONDS;
 use serde_json::{Value, json};
 
 use crate::eks::{self, Connection};
@@ -36,6 +38,45 @@ pub(crate) async fn query<T>(
     }
 }
 
+/// The answer to READ. The cluster goes back as it was asked for, be it by name or by ARN.
+pub(crate) fn found(mut model: Value, cluster_name: &str) -> Response {
+    model["ClusterName"] = cluster_name.into();
+    Response { resource_model: Some(model), ..Response::default() }
+}
+
+pub(crate) fn listed<T>(page: Page<T>, identifier: impl Fn(T) -> Value) -> Response {
+    Response {
+        resource_models: Some(page.items.into_iter().map(identifier).collect()),
+        next_token: page.next,
+        ..Response::default()
+    }
+}
+
+pub(crate) fn not_updatable(properties: &str) -> Failure {
+    Failure::new(
+        FailureKind::NotUpdatable,
+        format!("{properties} cannot be updated; changing them replaces the resource"),
+    )
+}
+
+pub(crate) async fn delete(
+    invocation: &Invocation<'_>,
+    cluster_name: &str,
+    identifier: Value,
+    name: ResourceName,
+) -> Result<Response, Failure> {
+    let begin = async |connection: &Connection, call: &engine::Call| {
+        connection.resource(name.clone()).begin_delete(call).await
+    };
+    change(
+        invocation,
+        Change { cluster_name, model: identifier, timeout_seconds: DEFAULT_TIMEOUT_SECONDS },
+        begin,
+        |_| None,
+    )
+    .await
+}
+
 /// CREATE, UPDATE or DELETE. `result` makes the model of a success.
 pub(crate) async fn change(
     invocation: &Invocation<'_>,
@@ -54,6 +95,7 @@ pub(crate) async fn change(
         action,
         owner: owner(request),
         started: context.started,
+        timeout_seconds: change.timeout_seconds,
         recorded: context.recorded,
     };
     let claim =

@@ -1,126 +1,106 @@
 //! The five actions of `AWS::EKS::Manifest`.
 
-use cfn_eks_engine::manifest::{self, Mode, Substitutions};
-use cfn_eks_engine::{self as engine, Desired, Failure, FailureKind, RecordKey, Report, Resource, digest};
-use cfn_eks_schema::{
-    self as schema, DEFAULT_TIMEOUT_SECONDS, Manifest, ManifestIdentifier, ManifestListFilter, PropertyError,
-    Substitution,
-};
-use serde_json::{Map, Value, json};
+use cfn_eks_engine::{self as engine, Desired, Failure, FailureKind, Report, ResourceName, digest, manifest};
+use cfn_eks_schema::{DEFAULT_TIMEOUT_SECONDS, ListFilter, Manifest, ManifestIdentifier};
+use serde_json::{Value, json};
 
-use crate::eks::Connection;
+use crate::eks::{Connection, STATE_NAMESPACE};
 use crate::invocation::Invocation;
 use crate::lifecycle::{self, Change};
 use crate::protocol::{Action, Request, Response};
-
-const STATE_NAMESPACE: &str = "kube-system";
-const PAGE_SIZE: usize = 100;
+use crate::substitution;
 
 pub(crate) async fn handle(invocation: &Invocation<'_>) -> Result<Response, Failure> {
-    let none = Map::new();
-    let properties = invocation.request.request_data.resource_properties.as_ref().unwrap_or(&none);
     match invocation.request.action {
-        Action::Create | Action::Update => {
-            apply(invocation, schema::read(properties).map_err(invalid)?).await
+        Action::Create | Action::Update => apply(invocation, invocation.model()?).await,
+        Action::Read => read(invocation, invocation.part_of_model()?).await,
+        Action::Delete => {
+            let identifier: ManifestIdentifier = invocation.part_of_model()?;
+            lifecycle::delete(
+                invocation,
+                &identifier.cluster_name,
+                json!(identifier),
+                identified(&identifier)?,
+            )
+            .await
         }
-        Action::Read => read(invocation, schema::read_known(properties).map_err(invalid)?).await,
-        Action::Delete => delete(invocation, schema::read_known(properties).map_err(invalid)?).await,
-        Action::List => list(invocation, schema::read_known(properties).map_err(invalid)?).await,
+        Action::List => list(invocation, invocation.part_of_model()?).await,
     }
 }
 
 async fn apply(invocation: &Invocation<'_>, model: Manifest) -> Result<Response, Failure> {
-    let name = name_of(invocation.request, &model)?;
+    let name = name_of(invocation, &model)?;
     let model = Manifest { name: Some(name.clone()), ..model.without_attributes() };
+    let desired = Desired {
+        properties: json!(model),
+        render_inputs: json!(model.render_inputs()),
+        namespace: model.namespace.clone().unwrap_or_else(|| "default".into()),
+        create_namespace: model.create_namespace.unwrap_or(true),
+        wait: model.wait.unwrap_or(true),
+    };
+    let variables: Vec<String> =
+        model.variables.iter().flat_map(|variables| variables.values().cloned()).collect();
     let timeout_seconds = model.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
     let change = Change { cluster_name: &model.cluster_name, model: json!(model), timeout_seconds };
     let begin = async |connection: &Connection, call: &engine::Call| {
-        let render =
-            || Ok(manifest::read(&model.manifest, &substitutions(invocation.request, connection, &model))?);
-        let desired = Desired {
-            properties: json!(model),
-            render_inputs: json!(model.render_inputs()),
-            render: &render,
-            variables: model.variables.iter().flat_map(|variables| variables.values().cloned()).collect(),
-            namespace: model.namespace.clone().unwrap_or_else(|| "default".into()),
-            create_namespace: model.create_namespace.unwrap_or(true),
-            wait: model.wait.unwrap_or(true),
-            timeout_seconds,
-        };
-        resource(connection, &name).begin_apply(call, &desired).await
+        let substitutions = substitution::for_call(
+            invocation.request,
+            connection,
+            model.substitution,
+            model.variables.as_ref(),
+        );
+        let read = || Ok(manifest::read(&model.manifest, &substitutions)?);
+        connection
+            .resource(ResourceName::Manifest(name.clone()))
+            .begin_manifest(call, &desired, &variables, read)
+            .await
     };
     lifecycle::change(invocation, change, begin, |report| Some(with_attributes(json!(model), report))).await
 }
 
-async fn delete(invocation: &Invocation<'_>, identifier: ManifestIdentifier) -> Result<Response, Failure> {
-    let name = identifier.name.as_deref().ok_or_else(nameless)?;
-    let change = Change {
-        cluster_name: &identifier.cluster_name,
-        model: json!(identifier),
-        timeout_seconds: DEFAULT_TIMEOUT_SECONDS,
-    };
-    let begin = async |connection: &Connection, call: &engine::Call| {
-        resource(connection, name).begin_delete(call).await
-    };
-    lifecycle::change(invocation, change, begin, |_| None).await
-}
-
 async fn read(invocation: &Invocation<'_>, identifier: ManifestIdentifier) -> Result<Response, Failure> {
-    let name = identifier.name.as_deref().ok_or_else(nameless)?;
-    let attempt = async |connection: &Connection| resource(connection, name).read().await;
+    let name = identified(&identifier)?;
+    let attempt = async |connection: &Connection| connection.resource(name.clone()).read().await;
     let (properties, report) = lifecycle::query(invocation, &identifier.cluster_name, attempt).await?;
-    let mut model = with_attributes(properties, &report);
-    // The identifier goes back as it was asked for, be it a name or an ARN.
-    model["ClusterName"] = identifier.cluster_name.into();
-    Ok(Response { resource_model: Some(model), ..Response::default() })
+    Ok(lifecycle::found(with_attributes(properties, &report), &identifier.cluster_name))
 }
 
 async fn list(
     invocation: &Invocation<'_>,
-    ManifestListFilter { cluster_name }: ManifestListFilter,
+    ListFilter { cluster_name }: ListFilter,
 ) -> Result<Response, Failure> {
     let request = invocation.request;
-    let size = request.max_results.unwrap_or(PAGE_SIZE).clamp(1, PAGE_SIZE);
     let attempt = async |connection: &Connection| {
-        engine::list_names(&connection.cluster, STATE_NAMESPACE, size, request.next_token.as_deref()).await
+        engine::list_manifests(
+            &connection.cluster,
+            STATE_NAMESPACE,
+            request.page_size(),
+            request.next_token.as_deref(),
+        )
+        .await
     };
     let page = lifecycle::query(invocation, &cluster_name, attempt).await?;
-    let identifiers = page
-        .names
-        .into_iter()
-        .map(|name| json!(ManifestIdentifier { cluster_name: cluster_name.clone(), name: Some(name) }));
-    Ok(Response {
-        resource_models: Some(identifiers.collect()),
-        next_token: page.next,
-        ..Response::default()
-    })
+    Ok(lifecycle::listed(page, |name| {
+        json!(ManifestIdentifier { cluster_name: cluster_name.clone(), name: Some(name) })
+    }))
 }
 
-fn resource(connection: &Connection, name: &str) -> Resource {
-    Resource::new(
-        &connection.cluster,
-        RecordKey { state_namespace: STATE_NAMESPACE.into(), name: name.into() },
-    )
+fn identified(identifier: &ManifestIdentifier) -> Result<ResourceName, Failure> {
+    let nameless =
+        || Failure::new(FailureKind::NotFound, "the request has no Name, so it identifies no resource");
+    identifier.name.clone().map(ResourceName::Manifest).ok_or_else(nameless)
 }
 
 /// The name that is given, else the one that an earlier call made up, else a new one.
-fn name_of(request: &Request, model: &Manifest) -> Result<String, Failure> {
-    let previous = request
-        .request_data
-        .previous_resource_properties
-        .as_ref()
-        .filter(|_| request.action == Action::Update);
-    let previous: Option<ManifestIdentifier> =
-        previous.and_then(|previous| schema::read_known(previous).ok());
+fn name_of(invocation: &Invocation, model: &Manifest) -> Result<String, Failure> {
+    let previous: Option<ManifestIdentifier> = invocation.previous();
     let previous_name = previous.as_ref().and_then(|previous| previous.name.clone());
-    let name = model.name.clone().or(previous_name.clone()).unwrap_or_else(|| default_name(request));
+    let name =
+        model.name.clone().or(previous_name.clone()).unwrap_or_else(|| default_name(invocation.request));
     if previous.is_some_and(|previous| previous.cluster_name != model.cluster_name)
         || previous_name.is_some_and(|previous| previous != name)
     {
-        return Err(Failure::new(
-            FailureKind::NotUpdatable,
-            "ClusterName and Name cannot be updated; changing them replaces the resource",
-        ));
+        return Err(lifecycle::not_updatable("ClusterName and Name"));
     }
     Ok(name)
 }
@@ -133,35 +113,8 @@ fn default_name(request: &Request) -> String {
     format!("{readable}-{:.12}", digest(format!("{scope} {logical_id}")))
 }
 
-fn substitutions(request: &Request, connection: &Connection, model: &Manifest) -> Substitutions {
-    let mode = match (model.substitution, &model.variables) {
-        (Some(Substitution::DeclaredOnly), _) => Mode::DeclaredOnly,
-        (None, None) => Mode::ClusterOnly,
-        _ => Mode::Strict,
-    };
-    let owner = lifecycle::owner(request);
-    let of_stack = [
-        ("AWS::AccountId", Some(request.aws_account_id.as_str())),
-        ("AWS::Region", Some(request.region.as_str())),
-        ("AWS::StackId", owner.stack_id.as_deref()),
-        ("AWS::StackName", owner.stack_name()),
-    ];
-    let mut built_in = connection.built_in_names();
-    built_in
-        .extend(of_stack.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))));
-    Substitutions { mode, variables: model.variables.clone().unwrap_or_default(), built_in }
-}
-
 fn with_attributes(mut model: Value, report: &Report) -> Value {
     model["Revision"] = report.revision.to_string().into();
     model["LoadBalancerHostname"] = report.load_balancer_hostname.as_str().into();
     model
-}
-
-fn invalid(error: PropertyError) -> Failure {
-    Failure::new(FailureKind::Invalid, error.to_string())
-}
-
-fn nameless() -> Failure {
-    Failure::new(FailureKind::NotFound, "the request has no Name, so it identifies no resource")
 }

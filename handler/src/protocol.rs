@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+const LARGEST_PAGE: usize = 100;
+
 /// Has no `Debug`, because it holds credentials and the user's secrets.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,16 +17,17 @@ pub(crate) struct Request {
     pub region: String,
     /// The same for every call of one operation.
     pub bearer_token: String,
+    pub resource_type: Option<String>,
     pub stack_id: Option<String>,
     pub callback_context: Option<Value>,
     pub next_token: Option<String>,
-    pub max_results: Option<usize>,
+    max_results: Option<usize>,
     pub request_data: RequestData,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Action {
+pub(crate) enum Action {
     Create,
     Read,
     Update,
@@ -61,6 +64,10 @@ pub(crate) struct CallbackContext {
 }
 
 impl Request {
+    pub fn page_size(&self) -> usize {
+        self.max_results.unwrap_or(LARGEST_PAGE).clamp(1, LARGEST_PAGE)
+    }
+
     /// A context that is absent or unreadable starts the clock now.
     pub fn context(&self) -> CallbackContext {
         let given =
@@ -69,9 +76,9 @@ impl Request {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Response {
+pub(crate) struct Response {
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_code: Option<ErrorCode>,
@@ -91,7 +98,7 @@ pub struct Response {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Status {
+pub(crate) enum Status {
     #[default]
     Success,
     InProgress,
@@ -99,7 +106,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ErrorCode {
+pub(crate) enum ErrorCode {
     AccessDenied,
     AlreadyExists,
     GeneralServiceException,

@@ -19,6 +19,7 @@ pub(crate) async fn sts_host(region: &str) -> Result<String, Failure> {
     Ok(endpoint.url().trim_start_matches("https://").to_owned())
 }
 
+#[derive(Clone)]
 pub(crate) struct TokenSigner {
     pub credentials: Credentials,
     pub sts_host: String,

@@ -16,6 +16,14 @@ pub struct Caller {
     pub credentials: Credentials,
 }
 
+/// A resource of a stack.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub stack_id: String,
+    pub logical_id: String,
+    pub type_name: String,
+}
+
 impl Caller {
     pub fn new_stack_id(name: &str) -> String {
         format!("arn:aws:cloudformation:{REGION}:{ACCOUNT_ID}:stack/{name}/{:032x}", fastrand::u128(..))
@@ -24,8 +32,7 @@ impl Caller {
     /// The first event of a new operation.
     pub fn event(
         &self,
-        stack_id: &str,
-        logical_id: &str,
+        target: &Target,
         action: &str,
         properties: &Value,
         previous: Option<&Value>,
@@ -35,12 +42,12 @@ impl Caller {
             "awsAccountId": ACCOUNT_ID,
             "region": REGION,
             "bearerToken": format!("{:032x}", fastrand::u128(..)),
-            "stackId": stack_id,
-            "resourceType": null,
+            "stackId": target.stack_id,
+            "resourceType": target.type_name,
             "callbackContext": null,
             "requestData": {
                 "callerCredentials": self.credentials,
-                "logicalResourceId": logical_id,
+                "logicalResourceId": target.logical_id,
                 "resourceProperties": stringified(properties),
                 "previousResourceProperties": previous.map(stringified),
             },

@@ -152,7 +152,7 @@ fn write_files(
     url: &str,
     webhook_url: &str,
 ) -> Result<(), Error> {
-    let (server, accounts, token) = (authority.issue()?, rcgen::KeyPair::generate()?, random_hex()?);
+    let (server, accounts, token) = (authority.issue(&[])?, rcgen::KeyPair::generate()?, random_hex()?);
     let cluster =
         json!({"server": url, "certificate-authority-data": BASE64_STANDARD.encode(authority.pem())});
     let audit = json!({

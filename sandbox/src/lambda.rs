@@ -18,7 +18,7 @@ use tokio::sync::{Notify, mpsc};
 
 use crate::processes::Processes;
 use crate::server::{self, Server};
-use crate::{Credentials, Error, aws, lock};
+use crate::{Error, lock};
 
 /// As in `template.yml`.
 const TIMEOUT: Duration = Duration::from_secs(180);
@@ -37,7 +37,7 @@ struct Pool {
     processes: Arc<Processes>,
     program: PathBuf,
     arguments: Vec<String>,
-    aws_url: String,
+    environment: Vec<(&'static str, String)>,
     log_name: String,
     idle: Mutex<Vec<Instance>>,
     kill: Notify,
@@ -57,13 +57,13 @@ impl Function {
         processes: Arc<Processes>,
         program: PathBuf,
         arguments: &[&str],
-        aws_url: &str,
+        environment: Vec<(&'static str, String)>,
     ) -> Result<Self, Error> {
         let pool = Arc::new(Pool {
             processes,
             program: std::path::absolute(program)?,
             arguments: arguments.iter().map(ToString::to_string).collect(),
-            aws_url: aws_url.to_owned(),
+            environment,
             log_name: format!("function-{:08x}", fastrand::u32(..)),
             idle: Mutex::default(),
             kill: Notify::new(),
@@ -136,16 +136,10 @@ impl Pool {
     async fn start_instance(&self) -> Result<Instance, Error> {
         let ((events, next_event), (answer, answers)) = (mpsc::channel(1), mpsc::channel(1));
         let runtime_api = server::serve(runtime_api(next_event, answer)).await?;
-        // No role has these. The handler must use the credentials in the request.
-        let unknown = Credentials {
-            access_key_id: "LAMBDA".into(),
-            secret_access_key: "unused".into(),
-            session_token: "unused".into(),
-        };
         let process = self.processes.spawn(&self.log_name, &self.program, |command| {
             command
                 .args(&self.arguments)
-                .envs(aws::environment(&self.aws_url, &unknown))
+                .envs(self.environment.iter().cloned())
                 .env("AWS_LAMBDA_RUNTIME_API", runtime_api.address.to_string())
                 .env("AWS_LAMBDA_FUNCTION_NAME", "TypeFunction")
                 .env("AWS_LAMBDA_FUNCTION_VERSION", "$LATEST")

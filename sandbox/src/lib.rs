@@ -8,11 +8,13 @@ mod caller;
 mod control_plane;
 mod error;
 mod lambda;
+mod on_demand;
 mod pki;
 mod processes;
 mod server;
 mod simulation;
 mod tools;
+mod web;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,12 +23,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::runtime::Runtime;
 
 pub use self::aws::{ACCOUNT_ID, Access, Credentials, REGION, Role, RoleView};
-pub use self::caller::{Caller, next_event};
+pub use self::caller::{Caller, Target, next_event};
 pub use self::control_plane::ControlPlane;
 pub use self::error::Error;
 pub use self::lambda::Function;
 use self::processes::Processes;
 pub use self::tools::tool;
+pub use self::web::{PASSWORD, TOKEN, USERNAME, Web};
 
 pub const DEFAULT_CLUSTER_NAME: &str = "sandbox";
 
@@ -38,6 +41,18 @@ pub struct Sandbox {
     pub control_plane: ControlPlane,
     /// For `AWS_ENDPOINT_URL`.
     pub aws_url: String,
+    pub web: Web,
+}
+
+/// What a function can fetch from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Network {
+    /// Whatever this machine reaches, and the sandbox's web server.
+    Direct,
+    /// The sandbox's web server alone, under its made-up host names too.
+    Closed,
+    /// The same, but the server's certificate authority is unknown.
+    ClosedAndUntrusted,
 }
 
 impl Sandbox {
@@ -54,8 +69,9 @@ impl Sandbox {
             let endpoint = aws::endpoint(Arc::clone(&account), control_plane.clone(), Arc::clone(&processes));
             Ok::<_, Error>((control_plane, server::serve(endpoint).await?.detach()))
         })?;
+        let web = runtime.block_on(Web::start(&processes, &authority))?;
         account.endpoint_url.get_or_init(|| aws_url.clone());
-        Ok(Self { runtime, processes, account, control_plane, aws_url })
+        Ok(Self { runtime, processes, account, control_plane, aws_url, web })
     }
 
     /// A scratch folder that goes with the sandbox.
@@ -69,13 +85,31 @@ impl Sandbox {
     }
 
     /// A Lambda function that runs `program`, with no process started yet.
-    pub fn function(&self, program: PathBuf, arguments: &[&str]) -> Result<Function, Error> {
-        self.runtime.block_on(Function::deploy(
-            Arc::clone(&self.processes),
-            program,
-            arguments,
-            &self.aws_url,
-        ))
+    pub fn function(
+        &self,
+        program: PathBuf,
+        arguments: &[&str],
+        network: Network,
+    ) -> Result<Function, Error> {
+        // No role has these. The handler must use the credentials in the request.
+        let [access_key_id, secret_access_key, session_token] =
+            ["LAMBDA", "unused", "unused"].map(String::from);
+        let mut environment =
+            self.aws_environment(&Credentials { access_key_id, secret_access_key, session_token });
+        let shown = |path: &Path| path.display().to_string();
+        environment.extend([("TMPDIR", shown(self.folder())), ("SSL_CERT_DIR", "/etc/ssl/certs".to_owned())]);
+        environment.extend(tool("helm").ok().and_then(|helm| Some(("PATH", shown(helm.parent()?)))));
+        environment.extend(
+            (network != Network::ClosedAndUntrusted)
+                .then(|| ("SSL_CERT_FILE", shown(&self.web.authority_file))),
+        );
+        environment.extend((network != Network::Direct).then(|| ("HTTPS_PROXY", self.web.proxy_url.clone())));
+        self.runtime.block_on(Function::deploy(Arc::clone(&self.processes), program, arguments, environment))
+    }
+
+    /// Starts the OCI registry if need be, and returns its plain-HTTP address, for `helm push`.
+    pub fn registry_address(&self) -> Result<String, Error> {
+        Ok(format!("127.0.0.1:{}", self.runtime.block_on(self.web.registry.port())?))
     }
 
     /// An admin's kubectl.

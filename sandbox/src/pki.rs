@@ -20,10 +20,13 @@ impl Authority {
         self.0.pem()
     }
 
-    /// A server certificate for 127.0.0.1.
-    pub fn issue(&self) -> Result<CertifiedKey<KeyPair>, rcgen::Error> {
+    /// A server certificate for 127.0.0.1 and these hosts.
+    pub fn issue(&self, hosts: &[&str]) -> Result<CertifiedKey<KeyPair>, rcgen::Error> {
         let signing_key = KeyPair::generate()?;
-        let cert = CertificateParams::new(["127.0.0.1".to_owned()])?.signed_by(&signing_key, &self.0)?;
+        let cert = CertificateParams::new(
+            ["127.0.0.1"].iter().chain(hosts).map(ToString::to_string).collect::<Vec<_>>(),
+        )?
+        .signed_by(&signing_key, &self.0)?;
         Ok(CertifiedKey { cert, signing_key })
     }
 }

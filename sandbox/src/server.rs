@@ -41,8 +41,12 @@ pub(crate) async fn serve(routes: Router) -> Result<Server, Error> {
     run("http", bind().await?.tap_io(|stream| drop(stream.set_nodelay(true))), routes)
 }
 
-pub(crate) async fn serve_tls(routes: Router, authority: &Authority) -> Result<Server, Error> {
-    let identity = authority.issue()?;
+pub(crate) async fn serve_tls(
+    routes: Router,
+    authority: &Authority,
+    hosts: &[&str],
+) -> Result<Server, Error> {
+    let identity = authority.issue(hosts)?;
     let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, which loopback can do without")]
     let provider = tokio_rustls::rustls::crypto::ring::default_provider();
@@ -53,7 +57,7 @@ pub(crate) async fn serve_tls(routes: Router, authority: &Authority) -> Result<S
     run("https", TlsListener { tcp: bind().await?, acceptor: Arc::new(config).into() }, routes)
 }
 
-async fn bind() -> io::Result<TcpListener> {
+pub(crate) async fn bind() -> io::Result<TcpListener> {
     TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await
 }
 

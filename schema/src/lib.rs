@@ -4,11 +4,15 @@
 //! checked against what is generated.
 
 mod cluster;
+mod common;
+mod helm_release;
 mod manifest;
 mod properties;
 mod registry;
 
 pub use cluster::ClusterName;
-pub use manifest::{DEFAULT_TIMEOUT_SECONDS, Manifest, ManifestIdentifier, ManifestListFilter, Substitution};
-pub use properties::{PropertyError, closest, read, read_known};
-pub use registry::{MANIFEST_TYPE_NAME, manifest_schema};
+pub use common::{DEFAULT_TIMEOUT_SECONDS, ListFilter, Substitution};
+pub use helm_release::{Crds, HelmRelease, HelmReleaseIdentifier};
+pub use manifest::{Manifest, ManifestIdentifier};
+pub use properties::{Model, PropertyError, closest, read, read_known};
+pub use registry::ResourceType;

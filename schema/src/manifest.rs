@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster;
-
-pub const DEFAULT_TIMEOUT_SECONDS: u32 = 900;
-pub(crate) const MAX_TIMEOUT_SECONDS: u32 = 12 * 60 * 60;
+use crate::common::{MAX_TIMEOUT_SECONDS, NAMESPACE_PATTERN, Substitution, variables_schema};
 
 const NAME_PATTERN: &str = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$";
 
@@ -33,7 +31,7 @@ pub struct Manifest {
 
     /// The namespace of objects that name none. The default is `default`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(regex(pattern = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"))]
+    #[schemars(regex(pattern = NAMESPACE_PATTERN))]
     pub namespace: Option<String>,
 
     /// Whether to create `Namespace` if it is missing. A namespace made this way is never deleted.
@@ -72,12 +70,6 @@ pub struct Manifest {
     pub load_balancer_hostname: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum Substitution {
-    Strict,
-    DeclaredOnly,
-}
-
 /// All that READ and DELETE are promised.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
@@ -87,14 +79,6 @@ pub struct ManifestIdentifier {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(regex(pattern = NAME_PATTERN))]
     pub name: Option<String>,
-}
-
-/// The input of LIST.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase")]
-pub struct ManifestListFilter {
-    #[schemars(regex(pattern = cluster::PATTERN))]
-    pub cluster_name: String,
 }
 
 impl Manifest {
@@ -108,14 +92,4 @@ impl Manifest {
     pub fn render_inputs(&self) -> Self {
         Self { wait: None, timeout_seconds: None, ..self.clone().without_attributes() }
     }
-}
-
-/// The registry allows a map only through `patternProperties`. Names have no colon, which keeps
-/// them apart from the built-in ones.
-fn variables_schema(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({
-        "type": "object",
-        "patternProperties": {"^[A-Za-z0-9_.-]{1,128}$": {"type": "string"}},
-        "additionalProperties": false,
-    })
 }

@@ -26,15 +26,17 @@ pub enum PropertyError {
     Mismatch { name: String, expected: String },
 }
 
+pub trait Model: JsonSchema + DeserializeOwned {}
+
+impl<T: JsonSchema + DeserializeOwned> Model for T {}
+
 /// Reads a model, and refuses properties that it does not have.
-pub fn read<T: JsonSchema + DeserializeOwned>(properties: &Map<String, Value>) -> Result<T, PropertyError> {
+pub fn read<T: Model>(properties: &Map<String, Value>) -> Result<T, PropertyError> {
     finish(conform_object(&describe::<T>(), properties, "")?)
 }
 
 /// Reads a part of a model. The other properties may be invalid, which must not stop a DELETE.
-pub fn read_known<T: JsonSchema + DeserializeOwned>(
-    properties: &Map<String, Value>,
-) -> Result<T, PropertyError> {
+pub fn read_known<T: Model>(properties: &Map<String, Value>) -> Result<T, PropertyError> {
     let schema = describe::<T>();
     let known = properties
         .iter()
@@ -103,6 +105,12 @@ fn conform(schema: &Value, value: &Value, name: &str) -> Result<Value, PropertyE
         Some("object") => match value {
             Value::Object(members) => conform_object(schema, members, &format!("{name}.")),
             _ => Err(mismatch(name, "a map")),
+        },
+        Some("array") => match value {
+            Value::Array(items) => {
+                items.iter().map(|item| conform(&schema["items"], item, &format!("each of {name}"))).collect()
+            }
+            _ => Err(mismatch(name, "a list")),
         },
         Some("boolean") => text
             .and_then(|text| text.to_lowercase().parse::<bool>().ok())

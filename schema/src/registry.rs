@@ -5,42 +5,90 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
-use crate::manifest::{MAX_TIMEOUT_SECONDS, Manifest};
+use crate::common::MAX_TIMEOUT_SECONDS;
+use crate::{HelmRelease, Manifest};
 
-pub const MANIFEST_TYPE_NAME: &str = "AWS::EKS::Manifest";
+/// GetCallerIdentity needs no permission.
+const CLUSTER_PERMISSIONS: [&str; 1] = ["eks:DescribeCluster"];
+const SOURCE_PERMISSIONS: [&str; 7] = [
+    "ecr:BatchGetImage",
+    "ecr:GetAuthorizationToken",
+    "ecr:GetDownloadUrlForLayer",
+    "ecr:ListImages",
+    "kms:Decrypt",
+    "s3:GetObject",
+    "secretsmanager:GetSecretValue",
+];
 
-/// The content of `aws-k8s-manifest.json`.
-pub fn manifest_schema() -> Value {
-    let model = describe::<Manifest>();
-    // GetCallerIdentity needs no permission.
-    let permissions = json!(["eks:DescribeCluster"]);
-    // The handler must time out before CloudFormation does, because only it can say why.
-    let changing = json!({"permissions": permissions, "timeoutInMinutes": MAX_TIMEOUT_SECONDS / 60 + 5});
-    let identifier = json!(["/properties/ClusterName", "/properties/Name"]);
-    json!({
-        "typeName": MANIFEST_TYPE_NAME,
-        "description": model["description"],
-        "properties": model["properties"],
-        "required": model["required"],
-        "additionalProperties": false,
-        "primaryIdentifier": identifier,
-        "createOnlyProperties": identifier,
-        "readOnlyProperties": ["/properties/Revision", "/properties/LoadBalancerHostname"],
-        "tagging": {"taggable": false},
-        "handlers": {
-            "create": changing,
-            "read": {"permissions": permissions},
-            "update": changing,
-            "delete": changing,
-            "list": {
-                "permissions": permissions,
-                "handlerSchema": {
-                    "properties": {"ClusterName": {"$ref": "resource-schema.json#/properties/ClusterName"}},
-                    "required": ["ClusterName"],
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum ResourceType {
+    Manifest,
+    HelmRelease,
+}
+
+impl ResourceType {
+    pub const ALL: [Self; 2] = [Self::Manifest, Self::HelmRelease];
+
+    /// Under whatever organisation's name it is registered.
+    pub fn named(type_name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|known| type_name.ends_with(&format!("::EKS::{known:?}")))
+    }
+
+    pub fn type_name(self) -> String {
+        format!("AWS::EKS::{self:?}")
+    }
+
+    /// Changing one of these replaces the resource.
+    pub fn identifier(self) -> &'static [&'static str] {
+        match self {
+            Self::Manifest => &["ClusterName", "Name"],
+            Self::HelmRelease => &["ClusterName", "Namespace", "Name"],
+        }
+    }
+
+    pub fn attributes(self) -> &'static [&'static str] {
+        match self {
+            Self::Manifest => &["Revision", "LoadBalancerHostname"],
+            Self::HelmRelease => &["Revision", "ChartVersion", "AppVersion", "LoadBalancerHostname"],
+        }
+    }
+
+    /// The content of `aws-k8s-manifest.json` or `aws-k8s-helmrelease.json`.
+    pub fn schema(self) -> Value {
+        let (model, source_permissions) = match self {
+            Self::Manifest => (describe::<Manifest>(), &[][..]),
+            Self::HelmRelease => (describe::<HelmRelease>(), &SOURCE_PERMISSIONS[..]),
+        };
+        let pointers =
+            |names: &[&str]| names.iter().map(|name| format!("/properties/{name}")).collect::<Value>();
+        // The handler must time out before CloudFormation does, because only it can say why.
+        let changing = |permissions: &[&str]| json!({"permissions": permissions, "timeoutInMinutes": MAX_TIMEOUT_SECONDS / 60 + 5});
+        let applying = changing(&[&CLUSTER_PERMISSIONS, source_permissions].concat());
+        json!({
+            "typeName": self.type_name(),
+            "description": model["description"],
+            "properties": model["properties"],
+            "required": model["required"],
+            "additionalProperties": false,
+            "primaryIdentifier": pointers(self.identifier()),
+            "createOnlyProperties": pointers(self.identifier()),
+            "readOnlyProperties": pointers(self.attributes()),
+            "tagging": {"taggable": false},
+            "handlers": {
+                "create": applying,
+                "read": {"permissions": CLUSTER_PERMISSIONS},
+                "update": applying,
+                "delete": changing(&CLUSTER_PERMISSIONS),
+                "list": {
+                    "permissions": CLUSTER_PERMISSIONS,
+                    "handlerSchema": {
+                        "properties": {"ClusterName": {"$ref": "resource-schema.json#/properties/ClusterName"}},
+                        "required": ["ClusterName"],
+                    },
                 },
             },
-        },
-    })
+        })
+    }
 }
 
 pub(crate) fn describe<T: JsonSchema>() -> Value {
@@ -60,6 +108,9 @@ fn to_registry_dialect(schema: &mut Schema) {
     {
         schema.insert("type".into(), only);
     }
+    if schema.get("items").is_some() {
+        schema.insert("insertionOrder".into(), true.into());
+    }
     if let Some(Value::Array(choices)) = schema.get_mut("enum") {
         choices.retain(|choice| !choice.is_null());
     }
@@ -73,16 +124,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_committed_schema_is_current() {
-        let committed: Value = serde_json::from_str(include_str!("../../aws-k8s-manifest.json")).unwrap();
-        assert_eq!(committed, manifest_schema(), "run `make schema`");
+    fn the_committed_schemas_are_current() {
+        let committed =
+            [include_str!("../../aws-k8s-manifest.json"), include_str!("../../aws-k8s-helmrelease.json")];
+        let committed = committed.map(|schema| serde_json::from_str::<Value>(schema).unwrap());
+        assert_eq!(committed, ResourceType::ALL.map(ResourceType::schema), "run `make schema`");
     }
 
     #[test]
     fn every_property_has_one_type_and_a_description() {
-        for (name, property) in manifest_schema()["properties"].as_object().unwrap() {
-            assert!(property["type"].is_string(), "{name}");
-            assert!(property["description"].is_string(), "{name}");
+        for schema in ResourceType::ALL.map(ResourceType::schema) {
+            for (name, property) in schema["properties"].as_object().unwrap() {
+                assert!(property["type"].is_string() && property["description"].is_string(), "{name}");
+            }
         }
     }
 }

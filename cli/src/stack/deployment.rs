@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
+use cfn_eks_schema::ResourceType;
 use serde_json::{Map, Value};
 
-use super::instance::schema_properties;
 use super::{Graph, Instance, Stack, State};
 use crate::arguments::Deploy;
 use crate::error::Error;
@@ -94,11 +94,11 @@ impl<'a> Deployment<'a> {
 
     fn deploy(&self, stack: &Stack, before: &State, name: &str) -> Result<bool, Error> {
         let Some(resource) = self.template.resources.get(name) else { return Ok(true) };
-        if !resource.is_ours() {
+        let Some(r#type) = resource.our_type() else {
             stack.events.show(name, "SKIPPED", &format!("{} is not simulated", resource.r#type));
             return Ok(true);
-        }
-        let mut instance = match self.instance(name, resource) {
+        };
+        let mut instance = match self.instance(name, r#type, resource) {
             Ok(instance) => instance,
             Err(mistake) => {
                 stack.events.show(name, "FAILED", &mistake.to_string());
@@ -107,7 +107,7 @@ impl<'a> Deployment<'a> {
         };
         let existing: Vec<&Instance> =
             before.instances.iter().filter(|existing| existing.logical_id == name).collect();
-        let previous = existing.iter().copied().find(|existing| existing.can_become(&instance.properties));
+        let previous = existing.iter().copied().find(|existing| existing.can_become(&instance));
         if let Some(same) =
             previous.filter(|previous| previous.properties == instance.properties && previous.model.is_some())
         {
@@ -135,9 +135,10 @@ impl<'a> Deployment<'a> {
         Ok(true)
     }
 
-    fn instance(&self, name: &str, resource: &Resource) -> Result<Instance, Mistake> {
+    fn instance(&self, name: &str, r#type: ResourceType, resource: &Resource) -> Result<Instance, Mistake> {
         Ok(Instance {
             logical_id: name.to_owned(),
+            r#type,
             properties: self.resolve(&resource.properties)?,
             identifier: Map::new(),
             model: None,
@@ -236,10 +237,11 @@ fn needs(
 
 /// As the scope's, but it also checks that an attribute of our own types exists.
 fn references(template: &Template, scope: &Scope, expression: &Value) -> Result<BTreeSet<String>, Mistake> {
-    let (references, attributes) = (scope.references(expression)?, schema_properties("readOnlyProperties"));
+    let references = scope.references(expression)?;
     for (name, attribute) in references.iter().filter_map(|reference| reference.split_once('.')) {
-        if template.resources.get(name).is_some_and(Resource::is_ours)
-            && !attributes.iter().any(|known| known == attribute)
+        if let Some(attributes) =
+            template.resources.get(name).and_then(Resource::our_type).map(ResourceType::attributes)
+            && !attributes.contains(&attribute)
         {
             return Err(Mistake::NoAttribute(format!("{name}.{attribute}"), attributes.join(", ")));
         }

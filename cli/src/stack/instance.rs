@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use cfn_eks_sandbox::Target;
+use cfn_eks_schema::ResourceType;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -12,6 +14,7 @@ use crate::template::text;
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Instance {
     pub logical_id: String,
+    pub r#type: ResourceType,
     /// As last sent, whether or not that succeeded.
     pub properties: Value,
     pub identifier: Map<String, Value>,
@@ -21,29 +24,19 @@ pub(super) struct Instance {
     pub deletion_policy: String,
 }
 
-/// The properties that a list of the schema names, such as `primaryIdentifier`.
-pub(super) fn schema_properties(list: &str) -> Vec<String> {
-    let schema = cfn_eks_schema::manifest_schema();
-    let pointers = schema[list].as_array().into_iter().flatten();
-    pointers.filter_map(|pointer| Some(pointer.as_str()?.strip_prefix("/properties/")?.to_owned())).collect()
-}
-
 impl Instance {
     pub fn is(&self, other: &Instance) -> bool {
-        self.identifier == other.identifier
+        self.r#type == other.r#type && self.identifier == other.identifier
     }
 
-    pub fn can_become(&self, properties: &Value) -> bool {
-        schema_properties("createOnlyProperties")
-            .iter()
-            .all(|name| text(&self.properties[name]) == text(&properties[name]))
+    pub fn can_become(&self, other: &Instance) -> bool {
+        let is_same = |name: &&str| text(&self.properties[name]) == text(&other.properties[name]);
+        self.r#type == other.r#type && self.r#type.identifier().iter().all(is_same)
     }
 
     /// What `Ref` gives.
     pub fn physical_id(&self) -> String {
-        let parts = schema_properties("primaryIdentifier")
-            .into_iter()
-            .filter_map(|name| text(self.identifier.get(&name)?));
+        let parts = self.r#type.identifier().iter().filter_map(|name| text(self.identifier.get(*name)?));
         parts.collect::<Vec<_>>().join("|")
     }
 
@@ -76,9 +69,9 @@ impl Stack<'_> {
                 && response["resourceModel"].is_object()
                 && response["errorCode"] != "AlreadyExists"
             {
-                let names = schema_properties("primaryIdentifier").into_iter();
+                let names = instance.r#type.identifier().iter();
                 instance.identifier =
-                    names.map(|name| (name.clone(), response["resourceModel"][name].clone())).collect();
+                    names.map(|name| (name.to_string(), response["resourceModel"][name].clone())).collect();
                 saved = self.remember(instance);
             }
         })?;
@@ -86,8 +79,7 @@ impl Stack<'_> {
         let notes = message(&response);
         if response["status"] == "SUCCESS" {
             let read = self.session.caller.event(
-                &self.state().id,
-                &instance.logical_id,
+                &self.target(instance),
                 "READ",
                 &instance.identifier.clone().into(),
                 None,
@@ -123,6 +115,14 @@ impl Stack<'_> {
         })
     }
 
+    fn target(&self, instance: &Instance) -> Target {
+        Target {
+            stack_id: self.state().id,
+            logical_id: instance.logical_id.clone(),
+            type_name: instance.r#type.type_name(),
+        }
+    }
+
     fn operate(
         &self,
         action: &str,
@@ -133,8 +133,7 @@ impl Stack<'_> {
     ) -> Result<Value, Error> {
         let (caller, status) = (&self.session.caller, format!("{action}_IN_PROGRESS"));
         let event = caller.event(
-            &self.state().id,
-            &instance.logical_id,
+            &self.target(instance),
             action,
             &instance.input(),
             previous.map(Instance::input).as_ref(),

@@ -10,7 +10,9 @@ pub enum TemplateError {
     AtLine { line: usize, mistake: Mistake },
     #[error("{place}: {mistake}")]
     At { place: String, mistake: Mistake },
-    #[error("the template has no resource of the type AWS::EKS::Manifest under Resources")]
+    #[error(
+        "the template has no resource of the type AWS::EKS::Manifest or AWS::EKS::HelmRelease under Resources"
+    )]
     NothingToDeploy,
     #[error("the template needs values that would come from AWS; add {}", .0.iter().map(|name| format!("-v {name}=…")).collect::<Vec<_>>().join(" "))]
     ValuesNeeded(Vec<String>),

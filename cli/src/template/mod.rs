@@ -11,6 +11,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+use cfn_eks_schema::ResourceType;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -53,9 +54,12 @@ pub struct Output {
 }
 
 impl Resource {
-    /// Under whatever organisation's name it is registered.
+    pub fn our_type(&self) -> Option<ResourceType> {
+        ResourceType::named(&self.r#type)
+    }
+
     pub fn is_ours(&self) -> bool {
-        self.r#type.ends_with("::EKS::Manifest")
+        self.our_type().is_some()
     }
 
     pub fn depends_on(&self) -> Vec<&str> {

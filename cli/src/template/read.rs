@@ -12,6 +12,22 @@ use crate::error::Error;
 /// Several times what CloudFormation accepts.
 const MAX_TEMPLATE_BYTES: usize = 4 << 20;
 
+/// The last three are SAM's and those of a custom resource.
+const RESOURCE_ATTRIBUTES: [&str; 12] = [
+    "Type",
+    "Properties",
+    "Condition",
+    "DependsOn",
+    "Metadata",
+    "CreationPolicy",
+    "DeletionPolicy",
+    "UpdatePolicy",
+    "UpdateReplacePolicy",
+    "Connectors",
+    "IgnoreGlobals",
+    "Version",
+];
+
 impl Template {
     pub fn read(path: &Path) -> Result<Self, Error> {
         Ok(Self::parse(&std::fs::read_to_string(path).map_err(Error::file(path))?)?)
@@ -29,6 +45,7 @@ impl Template {
             }
             check_entries::<Resource>(root, "Resources")?;
             check_entries::<Output>(root, "Outputs")?;
+            check_attributes(root)?;
             template = Some(shaped(root)?);
             Ok(())
         })?;
@@ -45,6 +62,22 @@ fn check_entries<T: for<'a> Deserialize<'a>>(root: &Node, section: &str) -> Resu
             return Err(at_line(name, Mistake::Unsupported(name.text().unwrap_or_default().into())));
         }
         shaped::<T>(entry)?;
+    }
+    Ok(())
+}
+
+/// A misspelt `DependsOn` would otherwise be lost without a word.
+fn check_attributes(root: &Node) -> Result<(), TemplateError> {
+    let resources = root.get("Resources").map(Node::entries).unwrap_or_default();
+    for (key, _) in resources.into_iter().flat_map(|(_, resource)| resource.entries()) {
+        if let Some(name) = key.text().filter(|name| !RESOURCE_ATTRIBUTES.contains(name)) {
+            let suggestion = cfn_eks_schema::closest(name, RESOURCE_ATTRIBUTES)
+                .map(|known| format!("; did you mean {known}?"));
+            return Err(at_line(
+                key,
+                Mistake::Shape(format!("a resource has no {name}{}", suggestion.unwrap_or_default())),
+            ));
+        }
     }
     Ok(())
 }

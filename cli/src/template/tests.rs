@@ -85,6 +85,7 @@ fn mistakes_name_their_place_and_the_fix() {
         ("!Cidr [a, 1, 2]", None, "Fn::Cidr is not supported"),
         ("{A: 1, A: 2}", None, "the template, line 17: the key A is there twice"),
         ("{}\n  Untyped:\n    Properties: {}", None, "the template, line 19: missing field `Type`"),
+        ("{}\n    Dependson: Queue", None, "line 18: a resource has no Dependson; did you mean DependsOn?"),
         ("[", None, "the template, line 17: invalid YAML"),
         ("{}", Some(("Stage", "test")), "Parameters.Stage: the value does not satisfy AllowedValues"),
         ("{}", Some(("Count", "6")), "does not satisfy MaxValue: 5"),

@@ -102,13 +102,22 @@ fn an_object_that_the_server_rejects_stops_its_whole_stage_in_the_dry_run() {
     for (bad, expected) in [
         (config_map("b", "one").replace(" data", " dtaa"), "ConfigMap @/b: .dtaa: unknown field"),
         (config_map("b", "12"), "ConfigMap @/b: .data.key: expected string; put the value in quotes"),
+        (
+            with_metadata(&config_map("immutable", "one"), "labels: {a: '!'}"),
+            "metadata.labels: Invalid value",
+        ),
+        (claim("b").replace("1Gi", "1GB"), "Write amounts of memory and CPU as 1Gi"),
+        (
+            secret("b", "a: b").replace("stringData", "type: kubernetes.io/tls, stringData"),
+            "data[tls.crt] is required",
+        ),
         (config_map("B", "one"), "ConfigMap @/B: ConfigMap \"B\" is invalid: metadata.name"),
     ] {
         web.update(&world.manifest(&[&config_map("a", "two"), &bad]))
             .failed("InvalidRequest", &[&world.fill(expected)]);
     }
     web.update(&world.manifest(&[&job("2", "", "")]))
-        .failed("InvalidRequest", &["/migrate: spec.template cannot be changed", "new name"]);
+        .failed("InvalidRequest", &["/migrate: spec.template cannot be changed", "a new name"]);
     assert_eq!(world.objects_written(writes), [""; 0]);
 }
 
@@ -190,13 +199,7 @@ fn a_rollback_skips_what_the_server_cannot_undo() {
 #[test]
 fn an_unreachable_webhook_is_waited_out() {
     let world = World::default();
-    world.create_foreign(&[
-        NAMESPACE,
-        "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: @}, webhooks: [{
-           name: down.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1'},
-           namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: @}},
-           rules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}]}",
-    ]);
+    world.create_foreign(&[NAMESPACE, UNREACHABLE_WEBHOOK]);
     let properties = world.manifest_with(&[&config_map("a", "one")], json!({"TimeoutSeconds": 5}));
     let mut first = world.resource("First");
     first.create(&properties).failed("NotStabilized", &["failed calling webhook \"down.example.com\""]);

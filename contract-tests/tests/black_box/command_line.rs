@@ -234,6 +234,8 @@ fn the_demo_does_what_it_says() {
     let mut demo = Command::new(checkout().join("examples/demo.sh"));
     demo.env("PATH", std::env::join_paths(folders).unwrap())
         .env("CFN_EKS_SANDBOX", terminal.folder.path().join("session"));
+    demo.env("CFN_EKS_CHARTS", &cfn_eks_contract_tests::SANDBOX.web.folder)
+        .env("CFN_EKS_CHARTS_URL", "https://charts.example");
     let output = succeed(
         demo.env("KUBECONFIG", &cfn_eks_contract_tests::SANDBOX.control_plane.kubeconfig)
             .env("HOME", terminal.folder.path()),
@@ -245,7 +247,18 @@ fn the_demo_does_what_it_says() {
     );
     assert_in_order(
         rest,
-        &["shop:1.1", "ImagePullBackOff", "UPDATE_ROLLBACK_COMPLETE", "shop:1.1", "DELETE_COMPLETE"],
+        &[
+            "shop:1.1",
+            "ImagePullBackOff",
+            "UPDATE_ROLLBACK_COMPLETE",
+            "shop:1.1",
+            "DELETE_COMPLETE",
+            "Revision = 2",
+            "guestbook-migrate-1",
+            "guestbook-migrate-2",
+            "Upgrade complete",
+            "DELETE_COMPLETE",
+        ],
     );
     assert!(!rest.contains("winter") && !terminal.world.exists("namespace/shop"), "{rest}");
 }

@@ -58,7 +58,7 @@ fn variables_and_built_in_names_are_filled_in() {
     let data: Vec<String> = names.split(' ').map(|name| format!("{}: ${{{name}}}", &name[5..])).collect();
     let settings = config_map("a", &format!("${{Text}}, {}", data.join(", ")));
     let web = deployment("1").replace("spec: {selector", "spec: {replicas: ${Count}, selector");
-    let text = "a: \"b\"\n- ${Count} # c";
+    let text = "a: \"b\"\n- ${Count} # c\u{7f}\u{85}\u{2028}\u{ffff}";
     world
         .resource("Web")
         .create(&world.manifest_with(&[&settings, &web], json!({"Variables": {"Text": text, "Count": 2}})))

@@ -161,3 +161,14 @@ fn an_update_makes_the_calling_stack_the_owner() {
     imported.update(&properties).succeeded();
     world.resource("Sibling").create(&properties).succeeded();
 }
+
+#[test]
+fn a_rename_does_not_delete_what_the_old_resource_had_retained() {
+    let world = World::default();
+    let (mut old, current) = (world.resource("Old"), world.manifest(&[&config_map("a", "one")]));
+    old.create(&world.manifest(&[NAMESPACE, &claim("data"), &config_map("a", "one")])).succeeded();
+    old.update(&current).succeeded();
+    world.resource("New").create(&current).succeeded();
+    old.delete().says(&["/data: it left the manifest before this resource was replaced"]).succeeded();
+    assert!(world.get("pvc/data")["metadata"]["deletionTimestamp"].is_null() && world.exists("pvc/data"));
+}

@@ -1,13 +1,16 @@
 //! The registration package, checked by AWS's own tools.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::process::Command;
 
-use cfn_eks_contract_tests::{SANDBOX, World, assert_contains, built, checkout, run, succeed};
-use cfn_eks_sandbox::tool;
-use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use cfn_eks_contract_tests::helm::publish_folder;
+use cfn_eks_contract_tests::{SANDBOX, Verdict, World, assert_contains, built, checkout, run, succeed};
+use cfn_eks_sandbox::{Network, tool};
+use serde_json::{Value, json};
+use tempfile::TempDir;
 
 fn make_package(folder: &Path, bootstrap: &Path, organisation: &str) -> (bool, String) {
     let variables = [
@@ -18,13 +21,21 @@ fn make_package(folder: &Path, bootstrap: &Path, organisation: &str) -> (bool, S
     run(Command::new("make").current_dir(checkout()).env_remove("MAKEFLAGS").arg("package").args(variables))
 }
 
-/// Unpacks a new package, and its handler, into `folder`.
-fn unpack_package(folder: &Path, organisation: &str) {
-    let (made, output) = make_package(folder, &built("bootstrap"), organisation);
+/// Packaging takes a while, so the tests share one run of it.
+static PACKAGES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = SANDBOX.folder().join("dist");
+    let (made, output) = make_package(&folder, &built("bootstrap"), "Acme");
     assert!(made, "{output}");
-    for archive in ["manifest.zip", "handler.zip"] {
-        succeed(Command::new(tool("unzip").unwrap()).current_dir(folder).arg(archive));
+    folder
+});
+
+/// Unpacks a package, and its handler.
+fn unpacked(kind: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for archive in [PACKAGES.join(format!("{kind}.zip")), "handler.zip".into()] {
+        succeed(Command::new(tool("unzip").unwrap()).current_dir(&folder).arg(archive));
     }
+    folder
 }
 
 /// With an empty environment, so that it can find no AWS account but the sandbox.
@@ -39,12 +50,22 @@ fn aws_tool(name: &str, world: &World, folder: &Path) -> Command {
 }
 
 #[test]
-fn the_packaged_handler_passes_cfn_validate_and_cfn_test() {
-    let folder = tempfile::tempdir().unwrap();
+fn the_manifest_package_passes_cfn_validate_and_cfn_test() {
+    passes_cfn_validate_and_cfn_test("manifest");
+}
+
+#[test]
+fn the_helm_release_package_passes_cfn_validate_and_cfn_test() {
+    let chart = checkout().join("examples/charts/guestbook");
+    fs::copy(chart.join("values.yaml"), publish_folder("contract", &chart).join("values.yaml")).unwrap();
+    passes_cfn_validate_and_cfn_test("helmrelease");
+}
+
+fn passes_cfn_validate_and_cfn_test(kind: &str) {
+    let folder = unpacked(kind);
     let folder = folder.path();
-    unpack_package(folder, "AWS");
-    fs::rename(folder.join("schema.json"), folder.join("aws-eks-manifest.json")).unwrap();
-    let world = World::running(folder.join("bootstrap"));
+    fs::rename(folder.join("schema.json"), folder.join(format!("acme-eks-{kind}.json"))).unwrap();
+    let world = World::running(folder.join("bootstrap"), Network::Closed);
     let cfn = |arguments: &[&str]| {
         let mut python = aws_tool("python", &world, folder);
         succeed(
@@ -70,16 +91,20 @@ fn the_packaged_handler_passes_cfn_validate_and_cfn_test() {
 }
 
 #[test]
-fn a_package_has_the_name_of_the_organisation_and_a_runnable_handler() {
-    let folder = tempfile::tempdir().unwrap();
-    unpack_package(folder.path(), "Acme");
+fn a_package_has_the_name_of_the_organisation_and_knows_its_own_type() {
+    let folder = unpacked("helmrelease");
     let read = |name| serde_json::from_slice::<Value>(&fs::read(folder.path().join(name)).unwrap()).unwrap();
     assert_eq!(
         [&read("schema.json")["typeName"], &read(".rpdk-config")["typeName"]],
-        ["Acme::EKS::Manifest"; 2]
+        ["Acme::EKS::HelmRelease"; 2]
     );
     assert_eq!(read(".rpdk-config")["runtime"], "provided.al2023");
-    assert_eq!(fs::metadata(folder.path().join("bootstrap")).unwrap().permissions().mode() & 0o777, 0o755);
+    assert_contains(&succeed(Command::new(folder.path().join("helm")).arg("version")), &["v4.2.0"]);
+
+    let world = World::running(folder.path().join("bootstrap"), Network::Closed);
+    let mut event = world.release("App").event("CREATE", &world.chart(&[], json!({})));
+    event["resourceType"] = Value::Null;
+    assert_eq!(world.invoke(&event).succeeded()["ChartVersion"], "1.0.0");
 }
 
 #[test]
@@ -107,8 +132,11 @@ fn what_could_not_be_registered_or_run_is_not_packaged() {
 #[test]
 fn the_templates_pass_cfn_lint_with_our_schema() {
     let (world, schemas) = (World::default(), tempfile::tempdir().unwrap());
-    fs::copy(checkout().join("aws-k8s-manifest.json"), schemas.path().join("manifest.json")).unwrap();
-    let templates = ["template.yml", "examples/shop.yml"].map(|template| checkout().join(template));
+    for schema in ["aws-k8s-manifest.json", "aws-k8s-helmrelease.json"] {
+        fs::copy(checkout().join(schema), schemas.path().join(schema)).unwrap();
+    }
+    let templates = ["template.yml", "examples/shop.yml", "examples/guestbook.yml"]
+        .map(|template| checkout().join(template));
     let mut lint = aws_tool("cfn-lint", &world, schemas.path());
     assert_eq!(succeed(lint.args(["--registry-schemas", ".", "--template"]).args(templates)).trim(), "");
 }

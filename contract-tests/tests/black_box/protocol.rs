@@ -57,7 +57,7 @@ fn a_taken_name_is_already_exists_with_no_model_to_delete() {
     let writes = world.writes().len();
     let refusal = world.resource("Second").create(&named("b"));
     refusal.failed("AlreadyExists", &[&format!("resource First of stack {}", world.name)]);
-    assert_eq!((refusal.get("resourceModel"), world.writes().len()), (None, writes));
+    assert_eq!((refusal.get("resourceModel"), world.objects_written(writes).len()), (None, 0));
 }
 
 #[test]
@@ -80,16 +80,7 @@ fn list_pages_through_every_resource() {
     };
     let identifiers = ["a", "b", "c"].map(create);
     let mut event = world.resource("Any").event("LIST", &json!({"ClusterName": "sandbox"}));
-    event["maxResults"] = 2.into();
-    let mut listed = Vec::new();
-    loop {
-        let page = world.invoke(&event);
-        let models = page["resourceModels"].as_array().unwrap();
-        assert!(models.len() <= 2);
-        listed.extend(models.clone());
-        let Some(next) = page.get("nextToken") else { break };
-        event["nextToken"] = next.clone();
-    }
+    let listed = world.list(&world.resource("Any"));
     for identifier in identifiers {
         assert_eq!(listed.iter().filter(|model| **model == identifier).count(), 1, "{identifier}");
     }

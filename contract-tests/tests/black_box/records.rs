@@ -49,31 +49,39 @@ fn a_record_that_cannot_be_read_is_left_alone_with_its_objects() {
     assert!(world.exists("configmap/a"));
 }
 
-/// The fixture is a cluster and a callback, frozen in the middle of an update from revision 1 to 2.
+/// A fixture is a cluster and a callback, frozen in the middle of an update from revision 1 to 2.
 /// Its operation starts in the far future, so that it never times out.
 #[test]
 fn format_1_opens_resumes_rolls_back_and_deletes() {
-    let world = World::default();
-    let fixture = std::fs::read(checkout().join("contract-tests/fixtures/format-1.json")).unwrap();
-    let fixture: Value = serde_json::from_slice(&fixture).unwrap();
-    let kubectl =
-        |arguments: &str, input: &str| world.kubectl(&format!("{arguments} --namespace=format-1"), input);
-    kubectl("create namespace format-1", "");
-    world.kubectl("create --filename=- --namespace=kube-system", &fixture["record"].to_string());
-    kubectl("create --filename=-", &fixture["objects"].to_string());
-    let state = || kubectl("get configmaps --selector=fixture --output=jsonpath={.items[*].data.key}", "");
-    assert_eq!(state(), "one dropped");
+    for (file, namespace, rolled_back) in
+        [("manifest", "format-1", "1"), ("release", "format-1-release", "3")]
+    {
+        let world = World::default();
+        let fixture =
+            std::fs::read(checkout().join(format!("contract-tests/fixtures/format-1-{file}.json"))).unwrap();
+        let fixture: Value = serde_json::from_slice(&fixture).unwrap();
+        let kubectl = |arguments: &str, input: &str| {
+            world.kubectl(&format!("{arguments} --namespace={namespace}"), input)
+        };
+        kubectl(&format!("create namespace {namespace}"), "");
+        world.kubectl("create --filename=- --namespace=kube-system", &fixture["record"].to_string());
+        kubectl("create --filename=-", &fixture["objects"].to_string());
+        let state =
+            || kubectl("get configmaps --selector=fixture --output=jsonpath={.items[*].data.key}", "");
+        assert_eq!(state(), "one dropped");
 
-    let mut callback = fixture["callback"].clone();
-    callback["requestData"]["callerCredentials"] = json!(world.role.credentials);
-    let mut web = world.resource("Web");
-    assert_eq!(web.complete(&callback).succeeded()["Revision"], "2");
-    assert_eq!(state(), "two");
-    assert_eq!(
-        web.update(&callback["requestData"]["previousResourceProperties"]).succeeded()["Revision"],
-        "1"
-    );
-    assert_eq!(state(), "one dropped");
-    web.delete().succeeded();
-    assert_eq!(state(), "");
+        let mut resource = if file == "release" { world.release("Web") } else { world.resource("Web") };
+        let mut callback = fixture["callback"].clone();
+        callback["requestData"]["callerCredentials"] = json!(world.role.credentials);
+        callback["resourceType"] = resource.target.type_name.as_str().into();
+        assert_eq!(resource.complete(&callback).succeeded()["Revision"], "2");
+        assert_eq!(state(), "two");
+        let rollback = resource.update(&callback["requestData"]["previousResourceProperties"]);
+        assert_eq!(
+            (&rollback.succeeded()["Revision"], state().as_str()),
+            (&json!(rolled_back), "one dropped")
+        );
+        resource.delete().succeeded();
+        assert_eq!(state(), "");
+    }
 }

@@ -77,7 +77,7 @@ fn a_kept_object_keeps_its_namespace_even_after_its_own_resource_has_gone() {
     .succeeded();
     data.delete().says(&["/kept: it is annotated keep"]).succeeded();
     space.delete().says(&[&world.fill("Kept Namespace @: it holds ConfigMap @/kept")]).succeeded();
-    assert_eq!(world.get("configmap/kept")["metadata"]["annotations"], json!({"cfn-eks/on-remove": "keep"}));
+    assert_eq!(world.get("configmap/kept")["metadata"]["annotations"].get("cfn-eks/holders"), None);
     assert_eq!(world.get("namespace/@")["status"]["phase"], "Active");
     assert!(!world.exists("configmap/other"));
 }

@@ -44,7 +44,7 @@ fn a_token_from_the_aws_cli_is_accepted_unless_its_key_or_cluster_is_wrong() {
 #[test]
 fn one_endpoint_serves_eks_and_the_other_services() {
     let world = World::default();
-    let aws = |arguments| aws(&world.role.credentials, &world.fill(arguments));
+    let aws = |arguments: &str| world.aws(&arguments.split(' ').collect::<Vec<_>>());
     assert_contains(&aws("eks describe-cluster --name sandbox"), &[&SANDBOX.control_plane.url]);
     aws("ssm put-parameter --name /@ --type String --value stored");
     assert_contains(&aws("ssm get-parameter --name /@"), &["\"Value\": \"stored\""]);

@@ -65,3 +65,12 @@ fn no_secret_appears_in_any_message_context_or_log() {
         assert!(!said.contains(secret), "{secret} is in:\n{said}");
     }
 }
+
+#[test]
+fn a_value_that_is_also_the_name_of_the_object_does_not_hide_it() {
+    let world = World::default();
+    let response = world
+        .resource("Web")
+        .create(&world.manifest(&[&secret("s", "user: migrate"), &job("crash", "", "")]));
+    response.failed("NotStabilized", &["/migrate has failed"]);
+}

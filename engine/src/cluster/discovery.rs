@@ -11,6 +11,7 @@ use kube::core::discovery::v2::{ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscover
 use super::{ApiError, Cluster, Path, concurrently};
 use crate::failure::{Failure, FailureKind};
 use crate::object::{ObjectId, join_api_version};
+use crate::stage::is_built_in;
 
 #[derive(Debug)]
 pub(crate) struct ApiKind {
@@ -61,6 +62,7 @@ impl Kinds {
         let advice = match self.any_version(id, version) {
             Some(kind) if kind.version == version => return Ok(kind),
             Some(kind) => format!("It serves the kind in {}.", join_api_version(&kind.group, &kind.version)),
+            None if is_built_in(&id.group) => "Check the spelling of kind, and apiVersion.".to_owned(),
             None => "Check kind and apiVersion. If a CustomResourceDefinition defines it, add that to the manifest, \
                      or use DependsOn to wait for the resource that installs it."
                 .to_owned(),
@@ -70,7 +72,9 @@ impl Kinds {
             id.kind,
             join_api_version(&id.group, version)
         );
-        Err(Failure::new(FailureKind::Missing, cause).advise(advice))
+        // Only a custom kind can be on its way.
+        let kind = if is_built_in(&id.group) { FailureKind::Invalid } else { FailureKind::Missing };
+        Err(Failure::new(kind, cause).advise(advice))
     }
 }
 
@@ -115,6 +119,15 @@ impl Cluster {
             }
         }
         Ok(None)
+    }
+
+    pub(crate) async fn serves(&self, group: &str, version: &str, kind: &str) -> Result<bool, Failure> {
+        let is_known =
+            || self.served.borrow().contains_key(&(group.to_owned(), version.to_owned(), kind.to_owned()));
+        if !is_known() {
+            self.discover(group, version).await?;
+        }
+        Ok(is_known())
     }
 
     /// Drops what is known, after a 404 has shown that it may be out of date.

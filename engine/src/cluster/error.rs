@@ -11,8 +11,14 @@ use crate::object::{ObjectId, SECRET};
 
 /// The server answers 500 to an apply that does not fit the schema, such as an unknown field.
 const MISFIT: &str = "failed to create typed patch object";
-const MISFIT_FOR_GOOD: [&str; 3] =
-    [MISFIT, "failed to create typed live object", "failed to create manager for existing fields"];
+const MISFIT_FOR_GOOD: [&str; 4] = [
+    MISFIT,
+    UNCONVERTIBLE,
+    "failed to create typed live object",
+    "failed to create manager for existing fields",
+];
+/// And to a value that fits the schema but not its type, such as the quantity `1GB`.
+const UNCONVERTIBLE: &str = "unable to convert unstructured object";
 /// Admission answers 403 until a controller has caught up with a new namespace or quota.
 const NOT_CAUGHT_UP: [&str; 2] = ["error looking up service account", "status unknown for quota"];
 const BY_AUTHORIZER: [&str; 2] = ["is forbidden: User \"", "forbidden: User \""];
@@ -70,25 +76,50 @@ impl ApiError {
     /// so for a Secret only the fields are named.
     pub fn about_writing(self, id: &ObjectId) -> Failure {
         let Self::Status(status) = &self else { return self.about(id) };
-        let causes =
-            status.details.iter().flat_map(|details| &details.causes).filter(|cause| !cause.field.is_empty());
-        let fields: Vec<&str> = causes.map(|cause| cause.field.as_str()).collect();
-        let immutable = self.kind() == FailureKind::Invalid && status.message.contains("immutable");
+        let causes: Vec<_> = status
+            .details
+            .iter()
+            .flat_map(|details| &details.causes)
+            .filter(|cause| !cause.field.is_empty())
+            .collect();
+        let explained = |cause: String| Failure::new(self.kind(), format!("{id}: {cause}"));
         // An invalid value is quoted in full, and a pod template would crowd out the reason.
-        let failure = if !fields.is_empty() && (immutable || id.group_kind() == SECRET) {
-            let verdict = if immutable { "cannot be changed" } else { "is invalid" };
-            Failure::new(self.kind(), format!("{id}: {} {verdict}", fields.join(", ")))
+        let immutable: Vec<&str> = causes
+            .iter()
+            .filter(|cause| cause.message.contains("is immutable"))
+            .map(|cause| cause.field.as_str())
+            .collect();
+        if !immutable.is_empty() {
+            explained(format!("{} cannot be changed", immutable.join(", ")))
+                .advise("The field is immutable: give the object a new name, or delete it by hand.")
+        } else if !causes.is_empty() && id.group_kind() == SECRET {
+            let verdict = |reason: &str| if reason == "FieldValueRequired" { "required" } else { "invalid" };
+            explained(
+                causes
+                    .iter()
+                    .map(|cause| format!("{} is {}", cause.field, verdict(&cause.reason)))
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            )
         } else if let Some((_, misfit)) =
             status.message.split_once(MISFIT).and_then(|(_, rest)| rest.split_once("): "))
         {
-            Failure::new(self.kind(), format!("{id}: {}", explain_misfit(misfit)))
+            explained(explain_misfit(misfit))
+        } else if let Some((_, reason)) =
+            status.message.split_once(UNCONVERTIBLE).and_then(|(_, rest)| rest.split_once(": "))
+        {
+            let advice = if reason.contains("quantit") {
+                "Write amounts of memory and CPU as 1Gi, 512M or 250m."
+            } else {
+                ""
+            };
+            explained(format!("a value has the wrong form: {reason}")).advise(advice)
+        } else if causes.iter().any(|cause| {
+            cause.field == "spec.strategy.rollingUpdate" && cause.reason == "FieldValueForbidden"
+        }) {
+            self.about(id).advise("If the server has filled that field in, change the strategy once with `kubectl edit`, and deploy again.")
         } else {
             self.about(id)
-        };
-        if immutable {
-            failure.advise("The field is immutable: give the object a new name, so that it is replaced.")
-        } else {
-            failure
         }
     }
 

@@ -25,6 +25,7 @@ pub(crate) struct Metadata {
     pub namespace: Option<String>,
     pub uid: String,
     pub resource_version: String,
+    pub creation_timestamp: Option<jiff::Timestamp>,
     pub deletion_timestamp: Option<String>,
     pub finalizers: Vec<String>,
     pub owner_references: Vec<IgnoredAny>,
@@ -39,6 +40,8 @@ pub(crate) struct Metadata {
 #[serde(default)]
 pub(crate) struct FieldManager {
     pub manager: String,
+    pub operation: String,
+    pub subresource: String,
     pub time: String,
     #[serde(rename = "fieldsV1", deserialize_with = "digested")]
     fields: String,

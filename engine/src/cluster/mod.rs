@@ -110,22 +110,27 @@ impl Cluster {
         object: Value,
     ) -> Result<T, ApiError> {
         let path = path.with("fieldManager", manager).with("force", "true").with("fieldValidation", "Strict");
-        let body = encode(&object)?;
+        let body = json::to_yaml_safe(&object).into_bytes();
         drop(object);
         decode(&self.send(Method::PATCH, &path, JSON, Some(("application/apply-patch+yaml", body))).await?)
     }
 
-    /// Sets or, with null, removes annotations, if the object is still as it was seen.
-    pub(crate) async fn annotate(
+    /// Merges `change` into one field of the metadata, if the object is still as it was seen.
+    pub(crate) async fn patch_metadata(
         &self,
         path: Path,
         manager: &str,
         seen: &Metadata,
-        annotations: Value,
-    ) -> Result<(), ApiError> {
-        let patch = json!({"metadata": {"uid": seen.uid, "resourceVersion": seen.resource_version, "annotations": annotations}});
+        field: &str,
+        change: Value,
+    ) -> Result<Metadata, ApiError> {
+        let patch =
+            json!({"metadata": {"uid": seen.uid, "resourceVersion": seen.resource_version, field: change}});
         let body = Some(("application/merge-patch+json", encode(&patch)?));
-        self.send(Method::PATCH, &path.with("fieldManager", manager), METADATA, body).await.map(drop)
+        Ok(decode::<Item>(
+            &self.send(Method::PATCH, &path.with("fieldManager", manager), METADATA, body).await?,
+        )?
+        .metadata)
     }
 
     /// Deletes the object if it is still as it was seen. Returns whether it is gone already.

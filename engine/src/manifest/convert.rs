@@ -62,6 +62,9 @@ impl<'a> Converter<'a> {
             }
             (None, Cow::Borrowed(text)) if plain => resolve_plain(text).ok_or(Problem::NotFinite),
             (None, Cow::Owned(text)) if plain => Ok(self.tokens.typed(written).unwrap_or(text.into())),
+            (Some(tag), text) if plain && node.is_null() && text.len() <= 1 && !tag.starts_with("!!") => {
+                Err(Problem::BareTag)
+            }
             (_, text) => Ok(text.into()),
         };
         typed.map_err(|problem| (node.line, problem))

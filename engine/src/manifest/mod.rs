@@ -33,17 +33,40 @@ pub struct Written {
 
 pub fn read(text: &str, substitutions: &Substitutions) -> Result<Vec<Written>, ManifestError> {
     let (masked, tokens) = substitution::mask(text, substitutions);
-    let mut reader = Reader { converter: Converter::new(tokens), objects: Vec::new() };
-    yaml::documents(&masked, |document| {
+    let objects = read_masked(&masked, Converter::new(tokens))?;
+    if objects.is_empty() { Err(ManifestError::Empty) } else { Ok(objects) }
+}
+
+/// For what a program has rendered, which has no placeholders and may have no objects.
+pub(crate) fn read_verbatim(text: &str) -> Result<Vec<Written>, ManifestError> {
+    read_masked(text, Converter::new(substitution::mask("", &Substitutions::default()).1))
+}
+
+fn read_masked(masked: &str, converter: Converter) -> Result<Vec<Written>, ManifestError> {
+    let mut reader = Reader { converter, objects: Vec::new() };
+    yaml::documents(masked, |document| {
         reader.read(&document.root, document.number, None).map_err(|(line, problem)| {
             ManifestError::from(Located { document: document.number, line, problem })
         })
     })?;
-    if reader.objects.is_empty() {
-        return Err(ManifestError::Empty);
-    }
     refuse_duplicates(&reader.objects)?;
     Ok(reader.objects)
+}
+
+/// Reads a Helm values file into a map for each document.
+pub fn read_values(text: &str, substitutions: &Substitutions) -> Result<Vec<Value>, Located<Problem>> {
+    let (masked, tokens) = substitution::mask(text, substitutions);
+    let (mut converter, mut maps) = (Converter::new(tokens), Vec::new());
+    yaml::documents(&masked, |yaml::Document { number, root }| {
+        let map = match &*root {
+            root if !root.is_mapping() => Err((root.line, Problem::NotValues)),
+            root if root.size > MAX_OBJECT_BYTES => Err((root.line, Problem::ValuesTooLarge)),
+            root => converter.value(root),
+        };
+        maps.push(map.map_err(|(line, problem)| Located { document: number, line, problem })?);
+        Ok::<_, Located<Problem>>(())
+    })?;
+    Ok(maps)
 }
 
 pub(crate) fn refuse_duplicates(objects: &[Written]) -> Result<(), ManifestError> {
@@ -89,6 +112,7 @@ impl Reader<'_> {
         if node.size > MAX_OBJECT_BYTES {
             return Err(here(Problem::ObjectTooLarge));
         }
+        refuse_run_together(node)?;
         let Value::Object(mut fields) = self.converter.value(node)? else {
             return Err(here(Problem::NotAnObject));
         };
@@ -111,6 +135,16 @@ impl Reader<'_> {
             serde_json::value::to_raw_value(&body).ok().filter(|text| text.get().len() <= MAX_OBJECT_BYTES);
         Ok(Object { id, version: version.into(), body: text.ok_or(here(Problem::ObjectTooLarge))? })
     }
+}
+
+/// kubectl lets the last of two equal keys win. Here that would prune the object before it.
+fn refuse_run_together(object: &Node) -> Result<(), Misread> {
+    let Content::Mapping(entries) = &object.content else { return Ok(()) };
+    let named = |name| {
+        entries.iter().filter(move |(key, _)| key.text() == Some(name)).map(move |(key, _)| (key.line, name))
+    };
+    let repeated = ["apiVersion", "kind", "metadata"].into_iter().filter_map(|name| named(name).nth(1)).min();
+    repeated.map_or(Ok(()), |(line, name)| Err((line, Problem::MissingSeparator(name.into()))))
 }
 
 /// The items of a `List`, or of a bare sequence, which is what `Fn::ToJsonString` makes of a list.

@@ -64,7 +64,14 @@ fn normalize_metadata(metadata: &mut Map<String, Value>) -> Result<(), Problem> 
 
 fn check_annotations(given: &mut Map<String, Value>) -> Result<(), Problem> {
     given.retain(|key, _| {
-        ![annotations::HOLDERS, annotations::IMPLICIT, annotations::LAST_APPLIED].contains(&key.as_str())
+        ![
+            annotations::HOLDERS,
+            annotations::IMPLICIT,
+            annotations::LEFT_BY,
+            annotations::HOOK_RUN,
+            annotations::LAST_APPLIED,
+        ]
+        .contains(&key.as_str())
     });
     for (key, value) in given.iter().filter(|(key, _)| key.starts_with(annotations::PREFIX)) {
         match (key.as_str(), value.text()) {

@@ -38,6 +38,16 @@ pub enum Problem {
     TagMismatch(String),
     #[error("this is not a Kubernetes object; it needs apiVersion, kind and metadata.name")]
     NotAnObject,
+    #[error("the object has a second {0}; is a `---` missing above it?")]
+    MissingSeparator(String),
+    #[error(
+        "an unquoted value that starts with ! is a YAML tag, and would leave the value empty; put it in quotes"
+    )]
+    BareTag,
+    #[error("values must be a map of names to values")]
+    NotValues,
+    #[error("the values exceed the limit of {} MiB", MAX_OBJECT_BYTES >> 20)]
+    ValuesTooLarge,
     #[error("the object has no {0}; add it")]
     Missing(&'static str),
     #[error("generateName would make a new object on every retry; set metadata.name")]
@@ -52,8 +62,14 @@ pub enum Problem {
     Duplicate { object: String, document: usize, line: usize },
 }
 
-impl From<Located<YamlProblem>> for ManifestError {
+impl From<Located<YamlProblem>> for Located<Problem> {
     fn from(Located { document, line, problem }: Located<YamlProblem>) -> Self {
-        Located { document, line, problem: Problem::Yaml(problem) }.into()
+        Self { document, line, problem: Problem::Yaml(problem) }
+    }
+}
+
+impl From<Located<YamlProblem>> for ManifestError {
+    fn from(problem: Located<YamlProblem>) -> Self {
+        Self::At(problem.into())
     }
 }

@@ -147,6 +147,8 @@ fn errors_give_document_line_and_fix() {
         ("a: ${Qeue}".to_owned(), "line 5: unknown variable ${Qeue}; did you mean ${Queue}?"),
         ("a: |\n  one\n  ${HOME}\n".to_owned(), "line 7: unknown variable ${HOME}; add it to Variables"),
         ("a: {{ .Values.a }}".to_owned(), "line 5: a key is empty, null, a list or a map"),
+        (format!("{HEAD}{HEAD}"), "line 8: the object has a second apiVersion; is a `---` missing"),
+        ("a: !48151623".to_owned(), "line 5: an unquoted value that starts with ! is a YAML tag"),
         ("a: .inf".to_owned(), "line 5: JSON has no infinity"),
         ("a: &a [*a]".to_owned(), "line 5: an alias refers to the node that contains it"),
         ("a: {<<: 1}".to_owned(), "line 5: `<<` needs a map"),

@@ -1,30 +1,12 @@
 //! The steps that dry-run and apply objects.
 
-use std::rc::Rc;
-
-use http::StatusCode;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-
 use super::Operation;
-use crate::annotations;
-use crate::cluster::{ApiError, ApiKind, Cluster, Item, Metadata, Path};
+use super::write::Write;
+use crate::cluster::{ApiError, Cluster, Metadata};
 use crate::failure::{Failure, FailureKind};
-use crate::object::{JOB, Object};
-use crate::ownership::{self, FIELD_MANAGER, Holder};
+use crate::object::{CRD, JOB, Object};
+use crate::ownership;
 use crate::record::{Entry, Task};
-
-/// Server-side apply has no "only if absent". But it ignores the resourceVersion when it creates,
-/// and no object that exists has this one.
-const ONLY_IF_ABSENT: &str = "1";
-
-/// One object to write, on condition that it is still as it was seen.
-pub(super) struct Write<'a> {
-    pub object: &'a Object,
-    pub kind: Rc<ApiKind>,
-    pub live: Option<Metadata>,
-    pub holders: Vec<Holder>,
-}
 
 enum Applied {
     Unchanged,
@@ -39,7 +21,7 @@ impl Operation {
         task: Task,
         batch: &[(usize, Entry)],
     ) -> Result<(), Failure> {
-        let (cluster, objects) = (&self.store.cluster.clone(), Rc::clone(&self.objects));
+        let (cluster, revision) = (&self.store.cluster.clone(), self.revision.clone().unwrap_or_default());
         let kinds = cluster.kinds(batch.iter().map(|(_, entry)| entry.identity())).await?;
         let unseen = || batch.iter().filter(|(place, _)| !self.seen.contains_key(place));
         let mut observed =
@@ -49,35 +31,41 @@ impl Operation {
             .map(|(place, _)| self.seen.remove(place).unwrap_or_else(|| observed.remove(place)))
             .collect();
         let me = self.holder();
-        let peers = super::peers::load(cluster, live.iter().flatten(), Some(&me)).await?;
+        let peers = super::peers::load(&self.store, live.iter().flatten(), Some(&me)).await?;
 
         let (mut writes, mut terminating) = (Vec::new(), None);
         for ((place, entry), live) in batch.iter().zip(live) {
-            let Some(object) = objects.get(*place) else { continue };
+            let Some(object) = revision.objects.get(*place) else { continue };
             if live.is_none() && entry.settled && entry.id.group_kind() == JOB {
                 // It has run and been cleaned up. Creating it would run it again.
                 self.skip(step, *place);
             } else if let Some(live) = live.as_ref().filter(|live| live.is_terminating()) {
                 terminating = Some(super::remove::still_there(&entry.id, live));
             } else {
-                let holders =
-                    ownership::claim(&me, &self.stored.record.owner, &entry.id, live.as_ref(), &peers)?;
-                writes.push((
-                    *place,
-                    Write { object, kind: kinds.exact(&entry.id, &entry.version)?, live, holders },
-                ));
+                let claimed =
+                    ownership::claim(&me, &self.stored.record.owner, &entry.id, live.as_ref(), &peers);
+                match claimed.and_then(|holders| Ok((holders, kinds.exact(&entry.id, &entry.version)?))) {
+                    Ok((holders, kind)) => writes.push((*place, Write { object, kind, live, holders })),
+                    // The manifest's own CRD has just been applied, and discovery lags behind.
+                    Err(failure)
+                        if failure.kind == FailureKind::Missing
+                            && defines(&revision.objects, &entry.id.group) =>
+                    {
+                        return Err(failure);
+                    }
+                    Err(failure) => self.give_up_restoring(*place, failure)?,
+                }
             }
         }
 
         self.confirm().await?;
-        let implicit_namespace = self.stored.record.operation.implicit_namespace.clone();
+        let namespace = self.implicit_namespace();
         let request = async |(_, write): &(usize, Write)| {
-            let mut result = write.perform(cluster, task).await;
-            if let Some(missing) = result.as_ref().err().and_then(ApiError::missing_namespace)
-                && Some(missing) == implicit_namespace.as_deref()
+            let mut result = send(cluster, write, task).await;
+            if let Err(error) = &result
+                && namespace.create_if_missing(error).await?
             {
-                create_namespace(cluster, missing).await?;
-                result = write.perform(cluster, task).await;
+                result = send(cluster, write, task).await;
             }
             result.map_err(|error| error.about_writing(&write.object.id))
         };
@@ -107,19 +95,30 @@ impl Operation {
                 self.created.extend(self.stored.record.inventory.get(place).map(|entry| (entry.clone(), uid)))
             }
             Ok(Applied::Written { .. }) => {}
-            // Failing would leave the stack in UPDATE_ROLLBACK_FAILED over something, such as a
-            // grown volume, that no retry can undo.
-            Err(failure)
-                if failure.kind == FailureKind::Invalid
-                    && self.stored.record.operation.restoring
-                    && write.live.is_some() =>
-            {
-                self.note(format!("Could not roll back {}", failure.cause));
-                self.skip(step, place);
+            Err(failure) if failure.kind == FailureKind::Invalid && write.live.is_some() => {
+                self.give_up_restoring(place, failure)?
             }
             Err(failure) => return Err(failure),
         }
         self.done(step, place);
+        Ok(())
+    }
+
+    /// A rollback leaves out what no retry can undo, such as a grown volume, so that the stack does
+    /// not stick in UPDATE_ROLLBACK_FAILED. Any other operation fails.
+    fn give_up_restoring(&mut self, place: usize, failure: Failure) -> Result<(), Failure> {
+        let operation = &mut self.stored.record.operation;
+        if !operation.restoring {
+            return Err(failure);
+        }
+        for step in operation
+            .plan
+            .iter_mut()
+            .filter(|step| matches!(step.task, Task::DryRun | Task::Apply | Task::Wait))
+        {
+            step.pending.remove(&place);
+        }
+        self.note(format!("Could not roll back {}", failure.cause));
         Ok(())
     }
 
@@ -132,63 +131,17 @@ impl Operation {
     }
 }
 
-impl Write<'_> {
-    async fn perform(&self, cluster: &Cluster, task: Task) -> Result<Applied, ApiError> {
-        if task != Task::DryRun {
-            return Ok(Applied::Written { uid: self.write(cluster).await?.uid });
-        }
-        let result: Value = self.send(cluster, self.path().with("dryRun", "All")).await?;
-        // Any change shows in the managers' fields or times, except one within the same second.
-        let managers = serde_json::from_str::<Metadata>(&result["metadata"].to_string())
-            .map(|result| result.managed_fields);
-        if self
-            .live
-            .as_ref()
-            .zip(managers.ok())
-            .is_none_or(|(live, managers)| live.managed_fields != managers)
-        {
-            return Ok(Applied::WouldChange);
-        }
-        let live: Option<Value> = cluster.get(&self.path()).await?;
-        Ok(if live == Some(result) { Applied::Unchanged } else { Applied::WouldChange })
-    }
-
-    pub async fn write(&self, cluster: &Cluster) -> Result<Metadata, ApiError> {
-        Ok(self.send::<Item>(cluster, self.path()).await?.metadata)
-    }
-
-    fn path(&self) -> Path {
-        self.kind.path(&self.object.id)
-    }
-
-    async fn send<T: DeserializeOwned>(&self, cluster: &Cluster, path: Path) -> Result<T, ApiError> {
-        cluster.apply(path, FIELD_MANAGER, self.body()).await
-    }
-
-    fn body(&self) -> Value {
-        let mut body = self.object.body();
-        let Some(Value::Object(metadata)) = body.get_mut("metadata") else { return body };
-        metadata.remove("namespace");
-        let version = self.live.as_ref().map_or(ONLY_IF_ABSENT, |live| &live.resource_version);
-        metadata.insert("resourceVersion".into(), version.into());
-        if let Some(live) = &self.live {
-            metadata.insert("uid".into(), live.uid.as_str().into());
-        }
-        if let Value::Object(given) = metadata.entry("annotations").or_insert(json!({})) {
-            given.insert(annotations::HOLDERS.into(), ownership::mark(&self.holders).into());
-        }
-        body
-    }
+fn defines(objects: &[Object], group: &str) -> bool {
+    objects.iter().any(|object| {
+        object.id.group_kind() == CRD
+            && object.id.name.split_once('.').is_some_and(|(_, defined)| defined == group)
+    })
 }
 
-async fn create_namespace(cluster: &Cluster, name: &str) -> Result<(), Failure> {
-    let namespace = json!({
-        "apiVersion": "v1",
-        "kind": "Namespace",
-        "metadata": {"name": name, "annotations": {annotations::IMPLICIT: "true"}},
-    });
-    match cluster.create::<Item>(&Path::api("", "v1").join("namespaces"), &namespace).await {
-        Err(error) if !error.is(StatusCode::CONFLICT) => Err(error.about(format_args!("Namespace {name}"))),
-        _ => Ok(()),
-    }
+async fn send(cluster: &Cluster, write: &Write<'_>, task: Task) -> Result<Applied, ApiError> {
+    Ok(match task {
+        Task::DryRun if write.would_change(cluster).await? => Applied::WouldChange,
+        Task::DryRun => Applied::Unchanged,
+        _ => Applied::Written { uid: write.perform(cluster).await?.uid },
+    })
 }

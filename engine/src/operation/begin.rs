@@ -1,109 +1,176 @@
 //! Finds a call's operation in the record, or plans it and puts it there before anything is written.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::{Call, Desired, Opening, Operation, Resource, record_changed, superseded};
+use crate::cluster::Metadata;
 use crate::digest::digest;
 use crate::failure::{Failure, FailureKind};
-use crate::ownership::Holder;
+use crate::manifest::Written;
+
 use crate::record::{Action, OperationState, Record, Revision, RevisionInfo, Stored};
 use crate::{plan, redact};
 
-enum Standing {
+pub(super) enum Standing {
     /// An earlier call has begun the operation.
     Begun(Opening),
-    /// With the record so far, if any, and the operations that have had the name before.
-    New(Option<Box<Stored>>, Vec<String>),
+    New(Box<Draft>),
+}
+
+/// The record that would put a new operation in charge.
+pub(super) struct Draft {
+    /// The record so far.
+    pub base: Option<Stored>,
+    pub record: Record,
+    /// The content of the wanted revision. A delete has none.
+    pub revision: Option<Revision>,
+    seen: HashMap<usize, Option<Metadata>>,
 }
 
 impl Resource {
-    /// One attempt to begin or resume a create or an update. Until it succeeds, this call has
-    /// written no object.
-    pub async fn begin_apply(&self, call: &Call, desired: &Desired<'_>) -> Result<Opening, Failure> {
-        let (base, earlier) = match self.standing(call).await? {
+    /// One attempt to begin or resume the create or update of a manifest. Until it succeeds, this
+    /// call has written no object. `read` is not called if a stored revision will do.
+    pub async fn begin_manifest(
+        &self,
+        call: &Call,
+        desired: &Desired,
+        variables: &[String],
+        read: impl Fn() -> Result<Vec<Written>, Failure>,
+    ) -> Result<Opening, Failure> {
+        let mut draft = match self.standing(call).await? {
             Standing::Begun(opening) => return Ok(opening),
-            Standing::New(base, earlier) => (base, earlier),
+            Standing::New(draft) => *draft,
         };
-        let base = base.as_deref();
-        match base.map(|base| &base.record) {
-            Some(record) if call.action == Action::Create && !is_own_failed_create(call, record) => {
-                return Err(self.name_taken(record));
-            }
-            None if call.action == Action::Update => return Err(self.not_found()),
-            _ => {}
-        }
-        let mut record = successor(call, base, earlier, desired.timeout_seconds);
-        let revision = self.choose_revision(base, &mut record, desired).await?;
-        let holder = Holder::new(&self.store.key, &record.id);
-        let seen = self.check_ownership(&holder, &call.owner, &revision.objects).await?;
+        self.check_name(call, &draft, false).await?;
+        let render = async || {
+            let objects = self.place(read()?, &desired.namespace).await?;
+            Ok(Revision {
+                secret_parts: redact::secret_parts(&objects, variables),
+                objects,
+                ..Revision::default()
+            })
+        };
+        self.plan_apply(call, &mut draft, desired, render).await?;
+        self.commit(draft).await
+    }
 
-        let restoring = record.operation.restoring;
-        let options = plan::Options { dry_run: call.action == Action::Update, wait: desired.wait, restoring };
+    /// One attempt to begin or resume a delete.
+    pub async fn begin_delete(&self, call: &Call) -> Result<Opening, Failure> {
+        let mut draft = match self.standing(call).await? {
+            Standing::Begun(opening) => return Ok(opening),
+            Standing::New(draft) => *draft,
+        };
+        let is_owner = draft.base.as_ref().is_some_and(|base| base.record.owner == call.owner);
+        if !is_owner && self.store.has_refused(&call.owner).await? {
+            return Err(Failure::new(
+                FailureKind::NotFound,
+                format!("{} was refused to this resource, so it is left alone", self.store.key.name),
+            ));
+        }
+        match self.store.key.release() {
+            Some(release) => self.plan_uninstall(call, release, &mut draft).await?,
+            None => {
+                self.check_name(call, &draft, false).await?;
+                draft.plan_removal();
+                draft.record.operation.replaced = self.is_replaced(&draft.record).await?;
+            }
+        }
+        self.commit(draft).await
+    }
+
+    pub(super) async fn standing(&self, call: &Call) -> Result<Standing, Failure> {
+        let id = &call.operation_id;
+        let (base, earlier) = match self.store.load().await? {
+            Some(stored) if stored.record.operation.id == *id => {
+                return Ok(Standing::Begun(self.resume(stored)));
+            }
+            Some(stored) if stored.record.id == *id => return Err(superseded()),
+            Some(stored) => (Some(stored.clone()), stored.record.operations()),
+            None => (None, self.store.tombstone().await?),
+        };
+        if base.is_none() && call.action == Action::Delete && (call.recorded || earlier.last() == Some(id)) {
+            return Ok(Standing::Begun(Opening::Deleted));
+        }
+        if call.recorded || earlier.contains(id) {
+            return Err(superseded());
+        }
+        let record = successor(call, base.as_ref(), earlier);
+        Ok(Standing::New(Box::new(Draft { base, record, revision: None, seen: HashMap::new() })))
+    }
+
+    /// A create needs the name to be free, and the others need it to be in use. Helm may have
+    /// installed a release that has no record.
+    pub(super) async fn check_name(
+        &self,
+        call: &Call,
+        draft: &Draft,
+        is_installed: bool,
+    ) -> Result<(), Failure> {
+        let name = &self.store.key.name;
+        let owner = match (call.action, draft.base.as_ref().map(|base| &base.record)) {
+            (Action::Create, Some(record)) if !is_own_failed_create(call, record) => {
+                record.owner.describe(name)
+            }
+            (Action::Create, None) if is_installed => "a release that another tool has installed".to_owned(),
+            (Action::Update | Action::Delete, None) if !is_installed => return Err(self.not_found()),
+            _ => return Ok(()),
+        };
+        self.store.note_refusal(&call.owner).await;
+        Err(Failure::new(FailureKind::Taken, format!("the name {name} is taken in this cluster by {owner}"))
+            .advise("Choose another Name, or import the existing resource."))
+    }
+
+    /// Chooses the revision, checks who owns its objects, and plans how to apply them.
+    pub(super) async fn plan_apply(
+        &self,
+        call: &Call,
+        draft: &mut Draft,
+        desired: &Desired,
+        render: impl AsyncFnOnce() -> Result<Revision, Failure>,
+    ) -> Result<(), Failure> {
+        let revision = self.choose_revision(draft, desired, render).await?;
+        let record = &mut draft.record;
+        record.owner = call.owner.clone();
         record.inventory = plan::widen(&record.inventory, &revision.objects);
+        draft.seen = self.check_ownership(record, revision.objects.len()).await?;
+
+        let options = plan::Options {
+            dry_run: call.action == Action::Update,
+            wait: desired.wait,
+            restoring: record.operation.restoring,
+        };
         record.operation.plan = plan::to_apply(&record.inventory, &revision.objects, options);
         record.operation.implicit_namespace = desired.create_namespace.then(|| desired.namespace.clone());
-        record.owner = call.owner.clone();
+        record.operation.timeout_seconds = call.timeout_seconds;
+        draft.revision = Some(revision);
+        Ok(())
+    }
 
-        let added = (!restoring).then_some(&revision);
-        let stored = self.store.save(base, record, added).await?.ok_or_else(record_changed)?;
+    /// Of two calls that have got this far, only the one whose write wins applies its render.
+    pub(super) async fn commit(
+        &self,
+        Draft { base, record, revision, seen }: Draft,
+    ) -> Result<Opening, Failure> {
+        let added = revision.as_ref().filter(|_| !record.operation.restoring);
+        let stored = self.store.save(base.as_ref(), record, added).await?.ok_or_else(record_changed)?;
         let operation = Operation {
-            objects: revision.objects.into(),
+            revision: revision.map(Into::into),
             seen,
             ..Operation::new(self.store.clone(), stored)
         };
         Ok(Opening::Recorded(Box::new(operation)))
     }
 
-    /// One attempt to begin or resume a delete.
-    pub async fn begin_delete(&self, call: &Call) -> Result<Opening, Failure> {
-        let (base, earlier) = match self.standing(call).await? {
-            Standing::Begun(opening) => return Ok(opening),
-            Standing::New(base, earlier) => (base.ok_or_else(|| self.not_found())?, earlier),
-        };
-        let timeout_seconds = base.record.operation.timeout_seconds;
-        let mut record = successor(call, Some(&base), earlier, timeout_seconds);
-        record.inventory = plan::widen(&record.inventory, &[]);
-        record.operation.plan = plan::to_remove(&record.inventory, 0);
-        let stored = self.store.save(Some(&base), record, None).await?.ok_or_else(record_changed)?;
-        Ok(self.resume(stored))
-    }
-
-    async fn standing(&self, call: &Call) -> Result<Standing, Failure> {
-        let id = &call.operation_id;
-        match self.store.load().await? {
-            Some(stored) if stored.record.operation.id == *id => Ok(Standing::Begun(self.resume(stored))),
-            Some(stored)
-                if call.recorded || stored.record.id == *id || stored.record.superseded.contains(id) =>
-            {
-                Err(superseded())
-            }
-            Some(stored) => {
-                let earlier = stored.record.operations();
-                Ok(Standing::New(Some(Box::new(stored)), earlier))
-            }
-            None => {
-                let earlier = self.store.tombstone().await?;
-                match call.action {
-                    Action::Delete if call.recorded || earlier.last() == Some(id) => {
-                        Ok(Standing::Begun(Opening::Deleted))
-                    }
-                    Action::Create if call.recorded || earlier.contains(id) => Err(superseded()),
-                    _ => Ok(Standing::New(None, earlier)),
-                }
-            }
-        }
-    }
-
     fn resume(&self, stored: Stored) -> Opening {
         Opening::Recorded(Box::new(Operation::new(self.store.clone(), stored)))
     }
 
-    /// Makes the wanted revision the current one of `record`, and returns its content.
+    /// Makes the wanted revision the current one of the draft, and returns its content.
     async fn choose_revision(
         &self,
-        base: Option<&Stored>,
-        record: &mut Record,
-        desired: &Desired<'_>,
+        Draft { base, record, .. }: &mut Draft,
+        desired: &Desired,
+        render: impl AsyncFnOnce() -> Result<Revision, Failure>,
     ) -> Result<Revision, Failure> {
         let properties_digest = digest(desired.properties.to_string());
         let render_digest = digest(desired.render_inputs.to_string());
@@ -112,7 +179,7 @@ impl Resource {
             .revisions()
             .find(|known| known.succeeded && known.properties_digest == properties_digest)
             .cloned();
-        if let (Some(base), Some(restored)) = (base, restored) {
+        if let Some((base, restored)) = base.as_ref().zip(restored) {
             // The revision that is left is forgotten, so that a second try renders afresh.
             record.previous.take_if(|previous| *previous == restored);
             record.operation.restoring = true;
@@ -120,19 +187,9 @@ impl Resource {
         }
 
         let same_render = record.current.as_ref().filter(|current| current.render_digest == render_digest);
-        let properties = desired.properties.clone();
-        let revision = match base.zip(same_render) {
-            Some((base, current)) => {
-                Revision { properties, ..self.store.revision(base, current.number).await? }
-            }
-            None => {
-                let objects = self.place((desired.render)()?, &desired.namespace).await?;
-                Revision {
-                    properties,
-                    secret_parts: redact::secret_parts(&objects, &desired.variables),
-                    objects,
-                }
-            }
+        let revision = match base.as_ref().zip(same_render) {
+            Some((base, current)) => self.store.revision(base, current.number).await?,
+            None => render().await?,
         };
         record.last_revision_number += 1;
         let new = RevisionInfo {
@@ -144,35 +201,47 @@ impl Resource {
         if let Some(left) = record.current.replace(new).filter(|left| left.succeeded) {
             record.previous = Some(left);
         }
-        Ok(revision)
+        Ok(Revision { properties: desired.properties.clone(), ..revision })
     }
+}
 
-    fn name_taken(&self, record: &Record) -> Failure {
-        let name = &self.store.key.name;
-        Failure::new(
-            FailureKind::Taken,
-            format!("the name {name} is taken in this cluster by {}", record.owner.describe(name)),
-        )
-        .advise("Choose another Name, or import the existing resource.")
+impl Draft {
+    pub fn plan_removal(&mut self) {
+        self.record.inventory = plan::widen(&self.record.inventory, &[]);
+        self.record.operation.plan = plan::to_remove(&self.record.inventory, 0);
     }
 }
 
 /// A create that died before it could report its name must not block the same resource's next try.
 fn is_own_failed_create(call: &Call, record: &Record) -> bool {
-    call.owner.same_stack(&record.owner)
-        && call.owner == record.owner
-        && !record.revisions().any(|revision| revision.succeeded)
+    let is_same = call.owner.lineage().is_some_and(|lineage| record.owner.lineage() == Some(lineage));
+    is_same
+        && call.owner.logical_id == record.owner.logical_id
+        && record.operation.action == Action::Create
+        && !has_succeeded(record)
+}
+
+fn has_succeeded(record: &Record) -> bool {
+    record.revisions().any(|revision| revision.succeeded)
 }
 
 /// The record with the call's operation in charge, and no plan yet.
-fn successor(call: &Call, base: Option<&Stored>, superseded: Vec<String>, timeout_seconds: u32) -> Record {
+fn successor(call: &Call, base: Option<&Stored>, superseded: Vec<String>) -> Record {
     let operation = OperationState {
         id: call.operation_id.clone(),
         action: call.action,
         started: call.started,
-        timeout_seconds,
+        // A delete is told no timeout, so it keeps that of the operation before it. But one that
+        // was too short for the create must not fail its rollback as well.
+        timeout_seconds: match base.map(|base| &base.record) {
+            Some(record) if has_succeeded(record) => record.operation.timeout_seconds,
+            other => other.map_or(0, |record| record.operation.timeout_seconds).max(call.timeout_seconds),
+        },
         restoring: false,
+        // A second try at a delete no longer sees the objects that the first has handed over.
+        replaced: base.is_some_and(|base| base.record.operation.replaced && call.action == Action::Delete),
         implicit_namespace: None,
+        helm: None,
         plan: Vec::new(),
         notes: BTreeSet::new(),
         outcome: None,
@@ -189,6 +258,7 @@ fn successor(call: &Call, base: Option<&Stored>, superseded: Vec<String>, timeou
             previous: None,
             last_revision_number: 0,
             load_balancer_hostname: String::new(),
+            release: None,
         },
     }
 }

@@ -7,9 +7,9 @@ use crate::cluster::Metadata;
 use crate::failure::Failure;
 use crate::json::Lenient;
 use crate::manifest::{Written, refuse_duplicates};
-use crate::object::{CRD, Object};
+use crate::object::{CRD, JOB, Object};
 use crate::ownership::{self, Holder};
-use crate::record::Owner;
+use crate::record::{Entry, Record};
 
 struct Definition {
     namespaced: bool,
@@ -34,40 +34,90 @@ impl Resource {
         let kinds =
             self.store.cluster.kinds(undefined.map(|object| (&object.id, object.version.as_str()))).await?;
 
-        for Written { object, .. } in &mut written {
+        for Written { object, document, line } in &mut written {
             let namespaced = match defined_scope(object) {
                 Some(namespaced) => namespaced,
-                None => kinds.exact(&object.id, &object.version)?.namespaced,
+                // The lines of what Helm has rendered mean nothing to the user.
+                None if self.store.key.release().is_some() => {
+                    kinds.exact(&object.id, &object.version)?.namespaced
+                }
+                None => {
+                    kinds
+                        .exact(&object.id, &object.version)
+                        .map_err(|failure| {
+                            failure.within(&format!("Manifest, document {document}, line {line}"))
+                        })?
+                        .namespaced
+                }
             };
-            let given = object.id.namespace.take();
-            object.id.namespace = namespaced.then(|| given.unwrap_or_else(|| default_namespace.to_owned()));
+            object.id.settle_in(namespaced, default_namespace);
         }
         refuse_duplicates(&written)?;
         Ok(written.into_iter().map(|written| written.object).collect())
     }
 
-    /// Refuses if any object belongs to someone else, and returns what it saw of each.
+    /// The same for objects that may be of kinds which have gone. Those are left out.
+    pub(super) async fn place_served(
+        &self,
+        objects: Vec<Object>,
+        default_namespace: &str,
+    ) -> Result<Vec<Object>, Failure> {
+        let kinds = self
+            .store
+            .cluster
+            .kinds(objects.iter().map(|object| (&object.id, object.version.as_str())))
+            .await?;
+        let place = |mut object: Object| {
+            object
+                .id
+                .settle_in(kinds.any_version(&object.id, &object.version)?.namespaced, default_namespace);
+            Some(object)
+        };
+        Ok(objects.into_iter().filter_map(place).collect())
+    }
+
+    /// Refuses if any of the first `wanted` objects of the inventory belongs to someone else, and
+    /// returns what it saw of each.
     pub(super) async fn check_ownership(
         &self,
-        me: &Holder,
-        owner: &Owner,
-        objects: &[Object],
+        record: &mut Record,
+        wanted: usize,
     ) -> Result<HashMap<usize, Option<Metadata>>, Failure> {
-        let cluster = &self.store.cluster;
-        let identities = || objects.iter().map(|object| (&object.id, object.version.as_str()));
-        let kinds = cluster.kinds(identities()).await?;
-        let mut live = cluster.observe(&kinds, identities().enumerate()).await?;
-        let peers = super::peers::load(cluster, live.values(), Some(me)).await?;
-        let mut seen = HashMap::with_capacity(objects.len());
-        for (place, object) in objects.iter().enumerate() {
-            let live = live.remove(&place);
-            // What is being deleted is no one's for long. Applying waits until it has gone.
-            if !live.as_ref().is_some_and(Metadata::is_terminating) {
-                ownership::claim(me, owner, &object.id, live.as_ref(), &peers)?;
-                seen.insert(place, live);
+        let me = Holder::new(&self.store.key, &record.id);
+        let mut live = self.observe(&record.inventory[..wanted]).await?;
+        let peers = super::peers::load(&self.store, live.values(), Some(&me)).await?;
+        let is_installed = self.store.key.release().is_none() || record.release.is_some();
+        let mut seen = HashMap::with_capacity(wanted);
+        for (place, entry) in record.inventory.iter_mut().enumerate().take(wanted) {
+            // A Job has run if its revision once succeeded, or if it ran before a rename.
+            if entry.id.group_kind() == JOB {
+                entry.settled |=
+                    (record.operation.restoring && is_installed) || peers.have_settled(&record.owner, entry);
             }
+            let live = live.remove(&place);
+            // What is being deleted is no one's for long, and a rollback skips what it cannot have.
+            if !record.operation.restoring && !live.as_ref().is_some_and(Metadata::is_terminating) {
+                ownership::claim(&me, &record.owner, &entry.id, live.as_ref(), &peers)?;
+            }
+            seen.insert(place, live);
         }
         Ok(seen)
+    }
+
+    /// Whether a resource that has retained objects is being replaced, and not removed.
+    pub(super) async fn is_replaced(&self, record: &Record) -> Result<bool, Failure> {
+        if !record.inventory.iter().any(|entry| entry.retained) {
+            return Ok(false);
+        }
+        let me = Holder::new(&self.store.key, &record.id);
+        let mut holders =
+            self.observe(&record.inventory).await?.into_values().map(|live| ownership::holders(&live));
+        Ok(record.operation.replaced || holders.any(|holders| holders.len() > 1 && holders.contains(&me)))
+    }
+
+    async fn observe(&self, entries: &[Entry]) -> Result<HashMap<usize, Metadata>, Failure> {
+        let (cluster, identities) = (&self.store.cluster, || entries.iter().map(Entry::identity));
+        cluster.observe(&cluster.kinds(identities()).await?, identities().enumerate()).await
     }
 }
 

@@ -1,17 +1,20 @@
 //! Create, update and delete, as operations that any call may begin, resume or finish.
 //!
 //! `begin` decides whether a call is in charge and writes the record. `run` works through the
-//! record's plan; `apply`, `wait` and `remove` are its kinds of step.
+//! record's plan; `apply`, `wait` and `remove` are its kinds of step, and `release` has Helm's.
 
 mod apply;
 mod begin;
 mod check;
 mod occupants;
 mod peers;
+mod release;
 mod remove;
 mod run;
+mod stuck_pods;
 mod sync;
 mod wait;
+mod write;
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -22,10 +25,10 @@ use serde_json::Value;
 
 use crate::cluster::{Cluster, Metadata};
 use crate::failure::{Failure, FailureKind};
-use crate::manifest::Written;
+use crate::helm::{Hook, ReleaseSummary};
 use crate::object::Object;
 use crate::ownership::Holder;
-use crate::record::{Action, Entry, Owner, Record, RecordKey, Store, Stored};
+use crate::record::{Action, Entry, Owner, Record, RecordKey, Revision, Store, Stored};
 
 /// One resource in one cluster.
 pub struct Resource {
@@ -39,24 +42,20 @@ pub struct Call {
     pub action: Action,
     pub owner: Owner,
     pub started: Timestamp,
+    pub timeout_seconds: u32,
     /// An earlier call has seen the operation in the record, so it must not begin again.
     pub recorded: bool,
 }
 
 /// What a create or an update asks for.
-pub struct Desired<'a> {
+pub struct Desired {
     /// Stored as they are, for READ and to recognise a rollback.
     pub properties: Value,
     /// The part of `properties` that decides which objects there are.
     pub render_inputs: Value,
-    /// Not called if a stored revision has the same inputs.
-    pub render: &'a dyn Fn() -> Result<Vec<Written>, Failure>,
-    /// Values that are secret if they went into a Secret.
-    pub variables: Vec<String>,
     pub namespace: String,
     pub create_namespace: bool,
     pub wait: bool,
-    pub timeout_seconds: u32,
 }
 
 pub enum Opening {
@@ -70,14 +69,16 @@ pub struct Operation {
     store: Store,
     /// The record as last read or written, plus this call's progress.
     stored: Stored,
-    /// Of the current revision. They have the same places as in the inventory.
-    objects: Rc<[Object]>,
+    /// The current one, once it has been read. Its objects have the same places as in the inventory.
+    revision: Option<Rc<Revision>>,
+    /// Of a release's operation, once they have been read.
+    hooks: Option<Rc<[Hook]>>,
     /// What has been read of objects that are yet to be written; `None` if absent.
     seen: HashMap<usize, Option<Metadata>>,
     /// What this call has created since it last found itself in charge, with the UIDs.
     created: Vec<(Entry, String)>,
     /// Why each awaited object was not ready when it was last read.
-    unready: BTreeMap<usize, String>,
+    unready: BTreeMap<usize, (Entry, String)>,
 }
 
 pub enum Progress {
@@ -91,6 +92,7 @@ pub enum Progress {
 pub struct Report {
     pub revision: u32,
     pub load_balancer_hostname: String,
+    pub release: ReleaseSummary,
     /// What was kept, spared or skipped; empty if nothing was.
     pub notes: String,
 }
@@ -125,10 +127,22 @@ impl Operation {
         Self {
             store,
             stored,
-            objects: Rc::new([]),
+            revision: None,
+            hooks: None,
             seen: HashMap::new(),
             created: Vec::new(),
             unready: BTreeMap::new(),
+        }
+    }
+
+    fn objects(&self) -> &[Object] {
+        self.revision.as_ref().map_or(&[], |revision| &revision.objects)
+    }
+
+    fn implicit_namespace(&self) -> write::ImplicitNamespace {
+        write::ImplicitNamespace {
+            cluster: self.store.cluster.clone(),
+            name: self.stored.record.operation.implicit_namespace.clone(),
         }
     }
 
@@ -142,6 +156,7 @@ impl Report {
         Self {
             revision: record.current.as_ref().map_or(0, |current| current.number),
             load_balancer_hostname: record.load_balancer_hostname.clone(),
+            release: record.release.clone().unwrap_or_default(),
             notes: String::new(),
         }
     }

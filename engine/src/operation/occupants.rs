@@ -9,6 +9,7 @@ use crate::failure::{Failure, FailureKind};
 use crate::json::Lenient;
 use crate::object::{CRD, NAMESPACE, ObjectId};
 use crate::ownership::{self, Holder, Peers};
+use crate::record::Store;
 
 /// One is enough to spare a CRD, but some may be on their way out.
 const INSTANCES_EXAMINED: usize = 250;
@@ -18,20 +19,22 @@ type Occupant = (ObjectId, Metadata);
 /// `leaving` is the resource that is being deleted, whose own marks protect nothing. An occupant
 /// that is about to go makes this fail with `Waiting`.
 pub(super) async fn reason_to_spare(
-    cluster: &Cluster,
+    store: &Store,
     id: &ObjectId,
     kind: &ApiKind,
     leaving: Option<&Holder>,
 ) -> Result<Option<String>, Failure> {
+    let cluster = &store.cluster;
     let (occupants, relation) = match id.group_kind() {
         NAMESPACE => (protected_in(cluster, &id.name, leaving).await?, "it holds"),
         CRD => (instances_of(cluster, id, kind).await?, "it still defines"),
         _ => return Ok(None),
     };
-    let peers = peers::load(cluster, occupants.iter().map(|(_, live)| live), leaving).await?;
-    // A controller may have copied the annotations of an object's owner, which speaks for it.
-    let is_copy =
-        |(id, live): &&Occupant| !live.owner_references.is_empty() && peers.holding(id, live).is_empty();
+    let peers = peers::load(store, occupants.iter().map(|(_, live)| live), leaving).await?;
+    // A controller may have copied the mark of an object's owner, which speaks for it.
+    let is_copy = |(id, live): &&Occupant| {
+        !live.owner_references.is_empty() && !ownership::is_kept(live) && peers.holding(id, live).is_empty()
+    };
     let counted = occupants.iter().filter(|occupant| id.group_kind() == CRD || !is_copy(occupant));
     let (going, staying): (Vec<_>, Vec<_>) = counted.partition(|occupant| is_going(occupant, &peers));
     match (staying.first(), going.first()) {

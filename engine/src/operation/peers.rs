@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::cluster::{Cluster, Metadata};
+use crate::cluster::Metadata;
 use crate::failure::Failure;
 use crate::object::{Object, ObjectId};
 use crate::ownership::{self, Holder, Peer, Peers};
@@ -10,7 +10,7 @@ use crate::record::{Action, Revision, Store, Stored};
 
 /// The holders of `objects`, other than `except`.
 pub(super) async fn load<'a>(
-    cluster: &Cluster,
+    ours: &Store,
     objects: impl Iterator<Item = &'a Metadata>,
     except: Option<&Holder>,
 ) -> Result<Peers, Failure> {
@@ -18,7 +18,7 @@ pub(super) async fn load<'a>(
         objects.flat_map(ownership::holders).filter(|holder| Some(holder) != except).collect();
     let mut peers = Peers::default();
     for holder in holders {
-        if let Some((store, Stored { record, .. })) = record_of(cluster, &holder).await? {
+        if let Some((store, Stored { record, .. })) = record_of(ours, &holder).await? {
             let peer = Peer {
                 name: store.key.name,
                 is_being_deleted: record.operation.action == Action::Delete
@@ -27,7 +27,7 @@ pub(super) async fn load<'a>(
                     .inventory
                     .into_iter()
                     .filter(|entry| !entry.released)
-                    .map(|entry| entry.id)
+                    .map(|entry| (entry.id.clone(), entry))
                     .collect(),
                 owner: record.owner,
             };
@@ -39,19 +39,19 @@ pub(super) async fn load<'a>(
 
 /// What `holder` wants those of its objects to be that are among `ids`.
 pub(super) async fn versions(
-    cluster: &Cluster,
+    ours: &Store,
     holder: &Holder,
     ids: &HashSet<&ObjectId>,
 ) -> Result<Vec<Object>, Failure> {
-    let Some((store, stored)) = record_of(cluster, holder).await? else { return Ok(Vec::new()) };
+    let Some((store, stored)) = record_of(ours, holder).await? else { return Ok(Vec::new()) };
     let Some(current) = &stored.record.current else { return Ok(Vec::new()) };
     let Revision { objects, .. } = store.revision(&stored, current.number).await?;
     Ok(objects.into_iter().filter(|object| ids.contains(&object.id)).collect())
 }
 
-async fn record_of(cluster: &Cluster, holder: &Holder) -> Result<Option<(Store, Stored)>, Failure> {
-    let Some(key) = holder.key() else { return Ok(None) };
-    let store = Store { cluster: cluster.clone(), key };
+async fn record_of(ours: &Store, holder: &Holder) -> Result<Option<(Store, Stored)>, Failure> {
+    let Some(key) = holder.key(&ours.key) else { return Ok(None) };
+    let store = Store { cluster: ours.cluster.clone(), key };
     let stored = store.load().await?.filter(|stored| Holder::new(&store.key, &stored.record.id) == *holder);
     Ok(stored.map(|stored| (store, stored)))
 }

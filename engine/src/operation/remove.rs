@@ -5,15 +5,15 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::apply::Write;
+use super::write::Write;
 use super::{Operation, occupants, peers};
 use crate::annotations;
-use crate::cluster::{ApiKind, Cluster, Kinds, Metadata};
+use crate::cluster::{ApiKind, Kinds, Metadata};
 use crate::failure::{Failure, FailureKind};
 use crate::json::Lenient;
 use crate::object::{NAMESPACE, Object, ObjectId};
 use crate::ownership::{self, FIELD_MANAGER, Holder, Removal};
-use crate::record::{Action, Entry};
+use crate::record::{Action, Entry, Store};
 
 struct Departure<'a> {
     place: usize,
@@ -31,8 +31,9 @@ enum Departed {
 
 /// What the remover needs besides the object.
 struct Remover<'a> {
-    cluster: &'a Cluster,
+    store: &'a Store,
     me: Holder,
+    heir: String,
     pruning: bool,
     /// The versions that come back into force, with their kinds.
     earlier: HashMap<ObjectId, Object>,
@@ -41,26 +42,32 @@ struct Remover<'a> {
 
 impl Operation {
     pub(super) async fn remove(&mut self, step: usize, batch: &[(usize, Entry)]) -> Result<(), Failure> {
-        let (cluster, me) = (&self.store.cluster.clone(), self.holder());
+        let (store, me) = (&self.store.clone(), self.holder());
+        let cluster = &store.cluster;
         let pruning = self.stored.record.operation.action != Action::Delete;
         let kinds = cluster.kinds(batch.iter().map(|(_, entry)| entry.identity())).await?;
         let mut live =
             cluster.observe(&kinds, batch.iter().map(|(place, entry)| (*place, entry.identity()))).await?;
 
         let mut departures = Vec::new();
-        for (place, Entry { id, version, .. }) in batch {
+        for (place, Entry { id, version, retained, .. }) in batch {
             match live.remove(place).zip(kinds.any_version(id, version)) {
                 Some((live, kind)) => {
-                    let removal = ownership::removal(&me, id, &live, pruning);
+                    let mut removal = ownership::removal(&me, id, &live, pruning);
+                    // The user has renamed the resource, not deleted it.
+                    if removal == Removal::Delete && *retained && self.stored.record.operation.replaced {
+                        removal = Removal::Keep("it left the manifest before this resource was replaced");
+                    }
                     departures.push(Departure { place: *place, id, kind, live, removal });
                 }
                 None => self.record_departure(step, *place, Departed::Released),
             }
         }
-        let earlier = earlier_versions(cluster, &departures).await?;
+        let earlier = earlier_versions(store, &departures).await?;
         let earlier_kinds =
             cluster.kinds(earlier.values().map(|object| (&object.id, object.version.as_str()))).await?;
-        let remover = Remover { cluster, me, pruning, earlier, earlier_kinds };
+        let heir = ownership::heir(&me, &self.stored.record.owner);
+        let remover = Remover { store, me, heir, pruning, earlier, earlier_kinds };
 
         self.confirm().await?;
         let request = async |departure: &Departure| remover.see_off(departure).await;
@@ -72,7 +79,10 @@ impl Operation {
     }
 
     fn record_departure(&mut self, step: usize, place: usize, departed: Departed) {
-        self.update_entry(place, |entry| entry.released = !matches!(departed, Departed::Retained(_)));
+        self.update_entry(place, |entry| {
+            entry.retained = matches!(departed, Departed::Retained(_));
+            entry.released = !entry.retained;
+        });
         if let Departed::Kept(note) | Departed::Retained(note) = departed {
             self.note(note);
         }
@@ -81,7 +91,7 @@ impl Operation {
 }
 
 async fn earlier_versions(
-    cluster: &Cluster,
+    store: &Store,
     departures: &[Departure<'_>],
 ) -> Result<HashMap<ObjectId, Object>, Failure> {
     let mut wanted: HashMap<&Holder, HashSet<&ObjectId>> = HashMap::new();
@@ -95,10 +105,7 @@ async fn earlier_versions(
     let mut versions = HashMap::new();
     for (holder, ids) in wanted {
         versions.extend(
-            peers::versions(cluster, holder, &ids)
-                .await?
-                .into_iter()
-                .map(|object| (object.id.clone(), object)),
+            peers::versions(store, holder, &ids).await?.into_iter().map(|object| (object.id.clone(), object)),
         );
     }
     Ok(versions)
@@ -120,20 +127,20 @@ impl Remover<'_> {
         let Departure { id, kind, live, .. } = departure;
         if !live.is_terminating() {
             let leaving = (!self.pruning).then_some(&self.me);
-            match occupants::reason_to_spare(self.cluster, id, kind, leaving).await? {
+            match occupants::reason_to_spare(self.store, id, kind, leaving).await? {
                 Some(reason) if self.pruning => {
                     return Ok(Departed::Retained(format!("Kept {id}: {reason}")));
                 }
                 Some(reason) => return self.keep(departure, &reason).await,
                 None => {}
             }
-            if self.cluster.delete(&kind.path(id), live).await.map_err(|error| error.about(id))? {
+            if self.store.cluster.delete(&kind.path(id), live).await.map_err(|error| error.about(id))? {
                 return Ok(Departed::Released);
             }
         }
         let mut failure = still_there(id, live);
         if id.group_kind() == NAMESPACE
-            && let Ok(Some(namespace)) = self.cluster.get::<Value>(&kind.path(id)).await
+            && let Ok(Some(namespace)) = self.store.cluster.get::<Value>(&kind.path(id)).await
         {
             for obstacle in namespace["status"]["conditions"]
                 .items()
@@ -147,7 +154,11 @@ impl Remover<'_> {
     }
 
     async fn keep(&self, departure: &Departure<'_>, reason: &str) -> Result<Departed, Failure> {
-        self.set_mark(departure, Value::Null).await?;
+        // Helm leaves its mark on what it keeps, so that a later release of that name takes it back.
+        if matches!(self.me, Holder::Manifest(_)) {
+            self.annotate(departure, json!({annotations::HOLDERS: null, annotations::LEFT_BY: self.heir}))
+                .await?;
+        }
         Ok(Departed::Kept(format!("Kept {}: {reason}", departure.id)))
     }
 
@@ -159,7 +170,7 @@ impl Remover<'_> {
         {
             let write =
                 Write { object, kind, live: Some(departure.live.clone()), holders: remaining.to_vec() };
-            match write.write(self.cluster).await.map_err(|error| error.about_writing(id)) {
+            match write.perform(&self.store.cluster).await.map_err(|error| error.about_writing(id)) {
                 Ok(_) => return Ok(departed),
                 // The cause is left out: it may quote a Secret that only the other resource knows.
                 Err(failure) if failure.kind == FailureKind::Invalid => {
@@ -169,29 +180,31 @@ impl Remover<'_> {
                 Err(failure) => return Err(failure),
             }
         }
-        self.set_mark(departure, ownership::mark(remaining).into()).await?;
+        self.annotate(departure, json!({annotations::HOLDERS: ownership::mark(remaining)})).await?;
         Ok(departed)
     }
 
-    async fn set_mark(
+    async fn annotate(
         &self,
         Departure { id, kind, live, .. }: &Departure<'_>,
-        mark: Value,
+        change: Value,
     ) -> Result<(), Failure> {
-        let change = json!({annotations::HOLDERS: mark});
-        self.cluster
-            .annotate(kind.path(id), FIELD_MANAGER, live, change)
+        self.store
+            .cluster
+            .patch_metadata(kind.path(id), FIELD_MANAGER, live, "annotations", change)
             .await
+            .map(drop)
             .map_err(|error| error.about(id))
     }
 }
 
 /// The trouble of an object that is being deleted.
 pub(super) fn still_there(id: &ObjectId, live: &Metadata) -> Failure {
-    let blockers = match live.finalizers.as_slice() {
-        [] => String::new(),
-        finalizers => format!(", held by the finalizer {}", finalizers.join(" and ")),
-    };
-    Failure::new(FailureKind::Waiting, format!("{id} is still being deleted{blockers}"))
-        .advise("Check the controller that should clear the finalizer, or remove the finalizer by hand, and try again.")
+    let waiting =
+        |blockers: &str| Failure::new(FailureKind::Waiting, format!("{id} is still being deleted{blockers}"));
+    match live.finalizers.as_slice() {
+        [] => waiting("").advise("Try again."),
+        finalizers => waiting(&format!(", held by the finalizer {}", finalizers.join(" and ")))
+            .advise("Check the controller that should clear the finalizer, or remove the finalizer by hand, and try again."),
+    }
 }

@@ -10,7 +10,7 @@ use super::{Operation, Progress, Report};
 use crate::cluster::concurrently;
 use crate::failure::{Failure, FailureKind};
 use crate::patience::{Budget, Stop, patience_with, persevere};
-use crate::record::{Action, Entry, Outcome, Revision, Task};
+use crate::record::{Action, Entry, Outcome, Revision, Step, Task};
 use crate::redact::{self, Redactor};
 
 /// For each of the three things that follow the work: diagnosis, redaction and the last write.
@@ -19,9 +19,6 @@ const WIND_DOWN: Duration = Duration::from_secs(3);
 const BATCH: usize = 512;
 /// More would not fit into a message.
 const MOST_NOTES: usize = 20;
-
-/// The objects that one attempt of a step works on, with their places in the inventory.
-pub(super) type Batch = Vec<(usize, Entry)>;
 
 impl Operation {
     pub async fn run(mut self, budget: Budget) -> Progress {
@@ -37,11 +34,11 @@ impl Operation {
     }
 
     async fn work(&mut self, budget: &Budget) -> Result<(), Stop> {
-        if self.objects.is_empty() && self.stored.record.operation.action != Action::Delete {
+        if self.revision.is_none() && self.stored.record.operation.action != Action::Delete {
             let number = Report::of(&self.stored.record).revision;
             let revision: Revision =
                 persevere(budget, async || self.store.revision(&self.stored, number).await).await?;
-            self.objects = revision.objects.into();
+            self.revision = Some(revision.into());
         }
         for step in 0..self.stored.record.operation.plan.len() {
             persevere(budget, async || self.attempt(step).await).await?;
@@ -51,20 +48,19 @@ impl Operation {
 
     /// Tries each object that the step still has to do.
     async fn attempt(&mut self, step: usize) -> Result<(), Failure> {
-        let record = &self.stored.record;
-        let Some(planned) = record.operation.plan.get(step) else { return Ok(()) };
-        let task = planned.task;
-        let pending: Batch = planned
-            .pending
-            .iter()
-            .filter_map(|place| Some((*place, record.inventory.get(*place)?.clone())))
-            .collect();
+        let Some(Step { task, pending }) = self.stored.record.operation.plan.get(step).cloned() else {
+            return Ok(());
+        };
+        let pending: Vec<usize> = pending.into_iter().collect();
         let mut waiting = None;
-        for batch in pending.chunks(BATCH) {
+        for places in pending.chunks(BATCH) {
             let result = match task {
-                Task::DryRun | Task::Apply => self.apply(step, task, batch).await,
-                Task::Wait => self.wait(step, batch).await,
-                Task::Remove => self.remove(step, batch).await,
+                Task::DryRun | Task::Apply => self.apply(step, task, &self.entries(places)).await,
+                Task::Wait => self.wait(step, &self.entries(places)).await,
+                Task::Remove => self.remove(step, &self.entries(places)).await,
+                Task::UpdateDefinitions => self.update_definitions(step, places).await,
+                Task::Hook(task, event) => self.run_hook(step, task, event, places).await,
+                Task::Helm(task) => self.keep_history(step, task).await,
             };
             match result {
                 // A slow object does not hold up the other batches. Any other trouble would.
@@ -77,6 +73,13 @@ impl Operation {
             }
         }
         waiting.map_or(Ok(()), Err)
+    }
+
+    fn entries(&self, places: &[usize]) -> Vec<(usize, Entry)> {
+        places
+            .iter()
+            .filter_map(|place| Some((*place, self.stored.record.inventory.get(*place)?.clone())))
+            .collect()
     }
 
     /// Runs `request` on each job concurrently, and hands each answer to `record` as it comes, so
@@ -132,7 +135,8 @@ impl Operation {
         }
         let mut record = self.stored.record.clone();
         record.load_balancer_hostname = self.load_balancer_hostname().await?;
-        record.inventory.iter_mut().take(self.objects.len()).for_each(|entry| entry.settled = true);
+        record.release = self.release_summary().await?;
+        record.inventory.iter_mut().take(self.objects().len()).for_each(|entry| entry.settled = true);
         record.inventory.retain(|entry| !entry.released);
         record.current.iter_mut().for_each(|current| current.succeeded = true);
         record.operation.plan.clear();
@@ -166,7 +170,12 @@ impl Operation {
             record.operation.outcome = outcome.clone();
             self.save(record).await
         };
-        persevere(&Budget::for_call(WIND_DOWN), last_write).await.ok();
+        let last_moments = Budget::for_call(WIND_DOWN);
+        let is_recorded = persevere(&last_moments, last_write).await.is_ok();
+        if is_final && is_recorded && self.stored.record.operation.helm.is_some() {
+            persevere(&last_moments, async || self.fail_revision(&failure).await).await.ok();
+            persevere(&last_moments, async || self.clean_up_failed_hook().await).await.ok();
+        }
         match self.stored.record.operation.outcome {
             Some(_) => self.outcome().await,
             None if is_final => Progress::Failed(failure),
@@ -191,7 +200,7 @@ impl Operation {
     /// trouble of its own, and those in memory are all that a message could hold.
     async fn redacted(&self, failure: Failure) -> Failure {
         let mut redactor = Redactor::default();
-        redact::secret_values(&self.objects).iter().for_each(|value| redactor.add(value));
+        redact::secret_values(self.objects()).iter().for_each(|value| redactor.add(value));
         let stored = async {
             for info in self.stored.record.revisions() {
                 if let Ok(Revision { objects, secret_parts, .. }) =
@@ -203,6 +212,8 @@ impl Operation {
             }
         };
         timeout(WIND_DOWN, stored).await.ok();
+        let names = self.stored.record.inventory.iter().map(|entry| entry.id.to_string());
+        names.filter(|name| failure.cause.contains(name)).for_each(|name| redactor.except(&name));
         Failure { cause: redactor.redact(&failure.cause), ..failure }
     }
 }

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::Operation;
+use super::{Operation, stuck_pods};
 use crate::cluster::{Cluster, Path};
 use crate::diagnosis;
 use crate::failure::{Failure, FailureKind};
@@ -26,7 +26,7 @@ const JOB_FAILURES: [&str; 5] = [
 impl Operation {
     pub(super) async fn wait(&mut self, step: usize, batch: &[(usize, Entry)]) -> Result<(), Failure> {
         let (cluster, started) = (&self.store.cluster.clone(), self.stored.record.operation.started);
-        let request = async |(_, entry): &(usize, Entry)| look(cluster, entry, started).await;
+        let request = async |(_, entry): &(usize, Entry)| look(cluster, entry, started, false).await;
         cluster.kinds(batch.iter().map(|(_, entry)| entry.identity())).await?;
         let result = self.each(batch, request, |this, (place, entry), readiness| match readiness? {
             Readiness::Ready => {
@@ -36,8 +36,11 @@ impl Operation {
                 Ok(())
             }
             Readiness::Waiting(why) => {
-                let failure = Failure::new(FailureKind::Waiting, format!("{} is not ready: {why}", entry.id));
-                this.unready.insert(*place, why);
+                let failure = Failure::new(FailureKind::Waiting, format!("{} is not ready: {why}", entry.id))
+                    .advise(
+                        "Fix the cause, allow more time, or annotate the object cfn-eks/wait: \"false\".",
+                    );
+                this.unready.insert(*place, (entry.clone(), why));
                 Err(failure)
             }
             Readiness::Failed(why) => {
@@ -52,6 +55,13 @@ impl Operation {
         let result = result.await;
         if result.is_err() {
             self.confirm().await?;
+            for (entry, _) in
+                self.unready.values().filter(|(entry, _)| entry.id.group_kind() == ("apps", "StatefulSet"))
+            {
+                if let (Some(set), _) = read(cluster, entry).await? {
+                    stuck_pods::replace(cluster, &entry.id, &set).await?;
+                }
+            }
         }
         result
     }
@@ -62,11 +72,7 @@ impl Operation {
             return None;
         }
         let cluster = &self.store.cluster;
-        let mut unready: Vec<_> = self
-            .unready
-            .iter()
-            .filter_map(|(place, why)| Some((self.stored.record.inventory.get(*place)?, why)))
-            .collect();
+        let mut unready: Vec<_> = self.unready.values().collect();
         // Workloads are the usual cause of the others' trouble.
         unready.sort_by_key(|(entry, _)| !matches!(entry.id.group.as_str(), "apps" | "batch"));
         let explained = unready.iter().take(OBJECTS_EXPLAINED).map(async |(entry, why)| {
@@ -84,12 +90,11 @@ impl Operation {
         if unready.len() > causes.len() {
             causes.push(format!("{} more are not ready", unready.len() - causes.len()));
         }
-        let advice = "Fix the cause, allow more time, or annotate the object cfn-eks/wait: \"false\".";
-        Some(Failure::new(FailureKind::Waiting, causes.join(". ")).advise(advice))
+        Some(Failure { cause: causes.join(". "), ..trouble.clone() })
     }
 
     pub(super) async fn load_balancer_hostname(&self) -> Result<String, Failure> {
-        for (object, entry) in self.objects.iter().zip(&self.stored.record.inventory) {
+        for (object, entry) in self.objects().iter().zip(&self.stored.record.inventory) {
             let may_have_one = match object.id.group_kind() {
                 ("", "Service") => object.body()["spec"]["type"] == "LoadBalancer",
                 ("networking.k8s.io", "Ingress") | ("gateway.networking.k8s.io", "Gateway") => true,
@@ -112,7 +117,12 @@ async fn read(cluster: &Cluster, entry: &Entry) -> Result<(Option<Value>, bool),
     Ok((cluster.get(&kind.path(&entry.id)).await.map_err(|error| error.about(&entry.id))?, kind.has_status))
 }
 
-async fn look(cluster: &Cluster, entry: &Entry, operation_started: Timestamp) -> Result<Readiness, Failure> {
+pub(super) async fn look(
+    cluster: &Cluster,
+    entry: &Entry,
+    operation_started: Timestamp,
+    is_hook: bool,
+) -> Result<Readiness, Failure> {
     let id = &entry.id;
     let (object, kind_has_status) = match read(cluster, entry).await? {
         (Some(object), has_status) => (object, has_status),
@@ -124,8 +134,13 @@ async fn look(cluster: &Cluster, entry: &Entry, operation_started: Timestamp) ->
     };
     let binds_on_first_use =
         id.kind == "PersistentVolumeClaim" && binds_on_first_use(cluster, &object).await?;
-    let circumstances =
-        Circumstances { now: Timestamp::now(), operation_started, kind_has_status, binds_on_first_use };
+    let circumstances = Circumstances {
+        now: Timestamp::now(),
+        operation_started,
+        kind_has_status,
+        binds_on_first_use,
+        is_hook,
+    };
     Ok(match readiness::assess(id, &object, &circumstances) {
         Readiness::Failed(why) => {
             Readiness::Failed(with_explanation(&why, diagnosis::explain(cluster, id, &object).await))

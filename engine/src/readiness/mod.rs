@@ -34,6 +34,8 @@ pub(crate) struct Circumstances {
     pub kind_has_status: bool,
     /// For a claim: its class binds only once a pod uses it.
     pub binds_on_first_use: bool,
+    /// A hook must end, and not only start.
+    pub is_hook: bool,
 }
 
 /// False for kinds that are ready as soon as they exist, which need not be read again.
@@ -64,7 +66,7 @@ pub(crate) fn assess(id: &ObjectId, object: &Value, circumstances: &Circumstance
         ("apps", "DaemonSet") => workloads::daemon_set(object),
         ("apps", "ReplicaSet") | ("", "ReplicationController") => workloads::replica_set(object),
         JOB => workloads::job(object),
-        ("", "Pod") => workloads::pod(object),
+        ("", "Pod") => workloads::pod(object, circumstances.is_hook),
         ("", "Service") if object["spec"]["type"] != "LoadBalancer" => Ready,
         ("", "Service") | ("networking.k8s.io", "Ingress") => {
             ready_if(load_balancer_address(object).is_some(), || "it has no load balancer address yet".into())

@@ -15,6 +15,7 @@ fn verdict(kind: &str, spec: Value, status: Value, age: i64) -> String {
         now: operation_started + SignedDuration::from_secs(age),
         operation_started,
         kind_has_status: true,
+        is_hook: false,
         binds_on_first_use: spec["storageClassName"] == "on-first-use",
     };
     match assess(&id, &object, &circumstances) {

@@ -59,10 +59,11 @@ pub(super) fn job(object: &Value) -> Readiness {
     }
 }
 
-pub(super) fn pod(object: &Value) -> Readiness {
+pub(super) fn pod(object: &Value, must_end: bool) -> Readiness {
     match object["status"]["phase"].text() {
         "Succeeded" => Ready,
         "Failed" => Failed("its phase is Failed".into()),
+        _ if must_end => Waiting("it has not completed".into()),
         _ => super::required(object, "Ready"),
     }
 }

@@ -1,22 +1,51 @@
-//! Where a record lives.
+//! Which resource a record is of, and where it lives.
 
 use std::fmt;
 
 use crate::digest::digest;
+use crate::helm::ReleaseName;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RecordKey {
     /// The namespace of the record, not of the objects.
     pub state_namespace: String,
-    /// The resource's `Name`.
-    pub name: String,
+    pub name: ResourceName,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ResourceName {
+    Manifest(String),
+    Release(ReleaseName),
+}
+
+pub(super) const MANIFEST: &str = "manifest";
+
 impl RecordKey {
+    pub(super) fn type_label(&self) -> &'static str {
+        if self.release().is_some() { "release" } else { MANIFEST }
+    }
+
+    pub(crate) fn release(&self) -> Option<&ReleaseName> {
+        match &self.name {
+            ResourceName::Manifest(_) => None,
+            ResourceName::Release(release) => Some(release),
+        }
+    }
+
     /// The start of the name is for people. The digest keeps `Web` and `web` apart.
     pub(crate) fn secret_name(&self) -> String {
-        let readable: String = self.name.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
-        format!("cfn-eks.manifest.{}-{}", readable.to_lowercase(), &digest(&self.name)[..12])
+        let name = self.name.to_string();
+        let readable: String = name.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
+        format!("cfn-eks.{}.{}-{}", self.type_label(), readable.to_lowercase(), &digest(&name)[..12])
+    }
+}
+
+impl fmt::Display for ResourceName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Manifest(name) => name.fmt(f),
+            Self::Release(release) => release.fmt(f),
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 mod key;
 mod parts;
 mod store;
-mod tombstone;
+mod traces;
 
 use std::collections::BTreeSet;
 
@@ -14,10 +14,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::key::RecordKey;
-pub use self::store::{Page, list_names};
-pub(crate) use self::store::{Store, Stored};
+pub use self::key::{RecordKey, ResourceName};
+pub use self::store::{Page, list_manifests};
+pub(crate) use self::store::{Secret, Store, Stored};
 use crate::failure::Failure;
+use crate::helm::{Event, HookEvent, Release, ReleaseSummary};
 use crate::object::{Object, ObjectId};
 
 /// How many earlier operations are remembered, so that a late call of one changes nothing.
@@ -36,13 +37,16 @@ pub(crate) struct Record {
     pub superseded: Vec<String>,
     /// The objects of the current revision, in its order, then all others that may carry our mark.
     pub inventory: Vec<Entry>,
-    /// Absent only at the very end of a delete.
+    /// Absent at the very end of a delete, and in the delete of a release that we did not install.
     pub current: Option<RevisionInfo>,
     /// The last successful revision before the current one.
     pub previous: Option<RevisionInfo>,
     pub last_revision_number: u32,
     /// As of the last successful operation.
     pub load_balancer_hostname: String,
+    /// As of the last successful operation of a release.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub release: Option<ReleaseSummary>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,8 +73,14 @@ pub(crate) struct OperationState {
     pub timeout_seconds: u32,
     /// Whether it goes back to a revision that once worked.
     pub restoring: bool,
+    /// In a delete: another resource has taken over its objects, as after a rename.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replaced: bool,
     /// The namespace to create if an object finds it missing.
     pub implicit_namespace: Option<String>,
+    /// Absent if the operation is no event to Helm.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub helm: Option<HelmOperation>,
     pub plan: Vec<Step>,
     /// What was kept, spared or skipped.
     pub notes: BTreeSet<String>,
@@ -87,7 +97,8 @@ pub(crate) enum Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub task: Task,
-    /// The places in the inventory of the objects that are still to do. Empty when it is done.
+    /// What is still to do, by its place in the inventory, among the operation's hooks or among the
+    /// chart's CRDs. A step on Helm's storage has the one item 0. Empty when the step is done.
     pub pending: BTreeSet<usize>,
 }
 
@@ -98,6 +109,33 @@ pub(crate) enum Task {
     Apply,
     Wait,
     Remove,
+    UpdateDefinitions,
+    Hook(HookStep, HookEvent),
+    Helm(HelmStep),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum HookStep {
+    Start,
+    Await,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum HelmStep {
+    Open,
+    Close,
+    MarkUninstalling,
+    Purge,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct HelmOperation {
+    pub event: Event,
+    /// In a delete, the revision in Helm's storage whose hooks run.
+    pub uninstalls: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,6 +147,9 @@ pub(crate) struct Entry {
     /// That definition has been seen ready or finished, or has been part of a success.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub settled: bool,
+    /// It has left the manifest, and stays until the resource is deleted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retained: bool,
     /// The object is gone or has been let go.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub released: bool,
@@ -125,13 +166,25 @@ pub(crate) struct RevisionInfo {
 }
 
 /// The large part of a revision. It never changes, and is read only when it is needed.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Revision {
     pub properties: Value,
     pub objects: Vec<Object>,
     /// Values to redact besides those of the Secrets among `objects`.
     pub secret_parts: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub helm: Option<HelmRevision>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct HelmRevision {
+    pub release: Release,
+    /// The chart's CRDs, if they are to be updated.
+    pub definitions: Vec<Object>,
+    pub skip_hooks: bool,
+    pub max_history: u32,
 }
 
 impl Record {
@@ -155,6 +208,7 @@ impl Record {
             self.inventory.iter_mut().zip(&other.inventory).filter(|(entry, other)| entry.id == other.id)
         {
             entry.settled |= other.settled;
+            entry.retained |= other.retained;
             entry.released |= other.released;
         }
         self.operation.notes.extend(other.operation.notes.iter().cloned());
@@ -162,6 +216,10 @@ impl Record {
 }
 
 impl Entry {
+    pub fn new(id: ObjectId, version: String) -> Self {
+        Self { id, version, digest: String::new(), settled: false, retained: false, released: false }
+    }
+
     /// What discovery needs to find the object.
     pub fn identity(&self) -> (&ObjectId, &str) {
         (&self.id, &self.version)
@@ -174,12 +232,17 @@ impl Owner {
         self.stack_id.is_some() && self.stack_id == other.stack_id
     }
 
+    /// The stack without its unique part, so that one made again under the same name counts.
+    pub(crate) fn lineage(&self) -> Option<&str> {
+        Some(self.stack_id.as_deref()?.rsplit_once('/')?.0)
+    }
+
     /// The name inside `arn:aws:cloudformation:REGION:ACCOUNT:stack/NAME/ID`.
     pub fn stack_name(&self) -> Option<&str> {
         self.stack_id.as_deref()?.split('/').nth(1)
     }
 
-    pub(crate) fn describe(&self, name: &str) -> String {
+    pub(crate) fn describe(&self, name: &ResourceName) -> String {
         match (&self.logical_id, self.stack_name()) {
             (Some(logical_id), Some(stack)) => format!("resource {logical_id} of stack {stack}"),
             (None, Some(stack)) => format!("the resource named {name} of stack {stack}"),

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::key::MANIFEST;
 use super::{Record, RecordKey, Revision};
 use crate::cluster::{ApiError, Cluster, Item, Metadata, Path};
 use crate::failure::{Failure, FailureKind};
@@ -24,7 +25,7 @@ const FORMAT: &str = "1";
 const FORMAT_ANNOTATION: &str = "cfn-eks/format";
 const NAME_ANNOTATION: &str = "cfn-eks/name";
 const TYPE_LABEL: &str = "cfn-eks/record";
-const TYPE: &str = "manifest";
+
 const INDEX: &str = "index";
 const RECORD: &str = "record";
 /// Larger sections are not worth sending again with every write of the record.
@@ -59,7 +60,7 @@ pub(super) struct Index {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Secret {
+pub(crate) struct Secret {
     pub metadata: Metadata,
     #[serde(default)]
     pub data: BTreeMap<String, ByteString>,
@@ -169,8 +170,8 @@ impl Store {
                 "name": self.key.secret_name(),
                 "uid": head.metadata.uid,
                 "resourceVersion": head.metadata.resource_version,
-                "labels": {TYPE_LABEL: TYPE},
-                "annotations": {FORMAT_ANNOTATION: FORMAT, NAME_ANNOTATION: self.key.name},
+                "labels": {TYPE_LABEL: self.key.type_label()},
+                "annotations": {FORMAT_ANNOTATION: FORMAT, NAME_ANNOTATION: self.key.name.to_string()},
             },
             "data": data,
         });
@@ -238,25 +239,25 @@ fn revision_section(number: u32) -> String {
     format!("revision-{number}")
 }
 
-pub struct Page {
-    pub names: Vec<String>,
+pub struct Page<T> {
+    pub items: Vec<T>,
     pub next: Option<String>,
 }
 
-/// The names of the resources that have a record.
-pub async fn list_names(
+/// The names of the manifests.
+pub async fn list_manifests(
     cluster: &Cluster,
     state_namespace: &str,
     size: usize,
     from: Option<&str>,
-) -> Result<Page, Failure> {
+) -> Result<Page<String>, Failure> {
     let records =
-        Path::core(state_namespace, "secrets").with("labelSelector", &format!("{TYPE_LABEL}={TYPE}"));
+        Path::core(state_namespace, "secrets").with("labelSelector", &format!("{TYPE_LABEL}={MANIFEST}"));
     let page = cluster
         .metadata_page(&records, size, from)
         .await
         .map_err(|error| error.about("listing the records"))?;
-    let names =
+    let items =
         page.items.iter().filter_map(|record| record.annotation(NAME_ANNOTATION)).map(Into::into).collect();
-    Ok(Page { names, next: page.next })
+    Ok(Page { items, next: page.next })
 }

@@ -11,15 +11,15 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
-use super::moto::Moto;
 use super::{ACCOUNT_ID, Account, Role, partition_of};
 use crate::ControlPlane;
+use crate::on_demand::OnDemand;
 use crate::processes::Processes;
 
 struct Endpoint {
     account: Arc<Account>,
     control_plane: ControlPlane,
-    moto: Moto,
+    moto: OnDemand,
 }
 
 pub(crate) fn endpoint(
@@ -27,7 +27,12 @@ pub(crate) fn endpoint(
     control_plane: ControlPlane,
     processes: Arc<Processes>,
 ) -> Router {
-    let endpoint = Arc::new(Endpoint { account, control_plane, moto: Moto::new(processes) });
+    let moto = OnDemand::new(processes, "moto_server", |command, port| {
+        command
+            .args(["--host", "127.0.0.1", "--port", &port.to_string()])
+            .env("AWS_EC2_METADATA_DISABLED", "true");
+    });
+    let endpoint = Arc::new(Endpoint { account, control_plane, moto });
     Router::new().fallback(async move |request: Parts, body: Bytes| endpoint.answer(request, body).await)
 }
 

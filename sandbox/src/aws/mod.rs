@@ -3,7 +3,7 @@
 mod account;
 mod authenticator;
 mod endpoint;
-mod moto;
+
 mod presigned;
 
 pub(crate) use self::account::Account;

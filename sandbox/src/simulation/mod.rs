@@ -18,7 +18,7 @@ use crate::Error;
 use crate::pki::Authority;
 
 pub(crate) async fn start(client: Client, authority: &Authority) -> Result<(), Error> {
-    let kubelet = crate::server::serve_tls(kubelet::routes(client.clone()), authority).await?;
+    let kubelet = crate::server::serve_tls(kubelet::routes(client.clone()), authority, &[]).await?;
     node::register(&client, kubelet.address.port()).await?;
     kubelet.detach();
     tokio::spawn(Kind::core(&client, "Pod").reconcile(node::run_pod));

@@ -1,6 +1,5 @@
 //! Creates ConfigMaps through a cold `bootstrap`, beside the floor: the bare apply requests.
 
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use cfn_eks_contract_tests::yaml::{NAMESPACE, config_maps};
@@ -8,13 +7,14 @@ use cfn_eks_contract_tests::{SANDBOX, Verdict, World};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
-const ROUNDS: usize = 7;
+use crate::{ROUNDS, median, verdict};
+
 const CONNECTIONS: usize = 16;
 const TARGET_OBJECTS: usize = 1000;
 const TARGET_RATIO: f64 = 2.0;
 const TARGET_MIB: f64 = 64.0;
 
-fn main() -> ExitCode {
+pub fn measure() -> bool {
     // The controllers are busy for a while after they start.
     floor(TARGET_OBJECTS);
     println!(
@@ -28,18 +28,15 @@ fn main() -> ExitCode {
         let bare = median(rounds.iter().map(|(_, time)| *time));
         let calls = rounds.iter().map(|(run, _)| run.calls).max().unwrap();
         let (ratio, mib) = (ours / bare, rounds.iter().map(|(run, _)| run.mib).fold(0.0, f64::max));
-        println!(
-            "| {objects} | {:.0} ms | {:.0} ms | {ratio:.2} | {calls} | {mib:.0} MiB |",
-            ours * 1e3,
-            bare * 1e3
-        );
+        println!("| {objects} | {ours:.0} ms | {bare:.0} ms | {ratio:.2} | {calls} | {mib:.0} MiB |");
         is_met &= objects != TARGET_OBJECTS || (ratio <= TARGET_RATIO && mib > 0.0 && mib < TARGET_MIB);
     }
-    println!(
-        "\n{TARGET_OBJECTS} objects within {TARGET_RATIO} times the bare requests and {TARGET_MIB} MiB: {}",
-        if is_met { "met" } else { "MISSED" }
-    );
-    if is_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    verdict(
+        &format!(
+            "{TARGET_OBJECTS} objects within {TARGET_RATIO} times the bare requests and {TARGET_MIB} MiB"
+        ),
+        is_met,
+    )
 }
 
 struct Run {
@@ -77,10 +74,4 @@ fn floor(objects: usize) -> Duration {
         stream::iter(0..objects).map(apply).buffer_unordered(CONNECTIONS).try_collect::<Vec<_>>().await.unwrap();
         began.elapsed()
     })
-}
-
-fn median(times: impl Iterator<Item = Duration>) -> f64 {
-    let mut times: Vec<Duration> = times.collect();
-    times.sort();
-    times[times.len() / 2].as_secs_f64()
 }

@@ -1,4 +1,4 @@
-//! moto, started at the first request for it, because it takes seconds and many runs make none.
+//! An HTTP server program that is started at the first request for it, because many runs make none.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -9,24 +9,32 @@ use axum::http::{Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 use tokio::net::TcpStream;
+use tokio::process::Command;
 use tokio::sync::OnceCell;
 
 use crate::processes::{Processes, free_ports};
 use crate::{Error, http_agent, tool};
 
-pub(super) struct Moto {
+pub(crate) struct OnDemand {
     processes: Arc<Processes>,
+    program: &'static str,
+    /// Makes it listen on this port of 127.0.0.1.
+    configure: fn(&mut Command, u16),
     port: OnceCell<u16>,
 }
 
-impl Moto {
-    pub fn new(processes: Arc<Processes>) -> Self {
-        Self { processes, port: OnceCell::new() }
+impl OnDemand {
+    pub fn new(processes: Arc<Processes>, program: &'static str, configure: fn(&mut Command, u16)) -> Self {
+        Self { processes, program, configure, port: OnceCell::new() }
+    }
+
+    pub async fn port(&self) -> Result<u16, Error> {
+        self.port.get_or_try_init(|| self.start()).await.copied()
     }
 
     pub async fn forward(&self, request: Parts, body: Bytes) -> Response {
         let forwarded = async {
-            let port = *self.port.get_or_try_init(|| self.start()).await?;
+            let port = self.port().await?;
             tokio::task::spawn_blocking(move || exchange(port, request, &body))
                 .await
                 .map_err(std::io::Error::from)?
@@ -38,14 +46,13 @@ impl Moto {
 
     async fn start(&self) -> Result<u16, Error> {
         let [port] = free_ports()?;
-        let server = self.processes.spawn("moto", &tool("moto_server")?, |command| {
+        let server = self.processes.spawn(self.program, &tool(self.program)?, |command| {
+            (self.configure)(command, port);
             command
-                .args(["--host", "127.0.0.1", "--port", &port.to_string()])
-                .env("AWS_EC2_METADATA_DISABLED", "true")
         })?;
         let is_up =
             || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).map(|connection| connection.is_ok()).boxed();
-        self.processes.wait_until(&mut [("moto", server)], is_up).await?;
+        self.processes.wait_until(&mut [(self.program, server)], is_up).await?;
         Ok(port)
     }
 }

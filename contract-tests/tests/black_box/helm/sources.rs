@@ -1,0 +1,307 @@
+//! Where charts and values come from.
+
+use std::fs;
+use std::io::Write;
+
+use cfn_eks_contract_tests::helm::{HELM_4, SHARED, helm, publish};
+use cfn_eks_contract_tests::{SANDBOX, Verdict, World, built, succeed};
+use cfn_eks_sandbox::{Network, PASSWORD, TOKEN, USERNAME};
+use serde_json::{Value, json};
+
+/// Installs and uninstalls, and returns the version that it got.
+#[track_caller]
+fn version_from(world: &World, properties: Value) -> Value {
+    let mut app = world.release("App");
+    let version = app.create(&world.chart(&[], properties)).succeeded()["ChartVersion"].clone();
+    assert_eq!(world.setting("chart"), version);
+    app.delete().succeeded();
+    version
+}
+
+#[track_caller]
+fn refused(world: &World, properties: Value, code: &str, parts: &[&str]) {
+    let writes = world.writes().len();
+    let response = world.release("App").create(&world.chart(&[], properties));
+    assert_eq!(response.failed(code, parts).get("resourceModel"), None);
+    assert_eq!(world.writes().len(), writes);
+}
+
+fn in_repository(repository: &str, version: Option<&str>) -> Value {
+    json!({"Repository": repository, "Chart": "app", "Version": version})
+}
+
+fn with_secret(world: &World, name: &str, secret: Value, mut properties: Value) -> Value {
+    world.aws(&[
+        "secretsmanager",
+        "create-secret",
+        "--name",
+        &format!("@-{name}"),
+        "--secret-string",
+        &secret.to_string(),
+    ]);
+    properties["CredentialsSecret"] = format!("@-{name}").into();
+    properties
+}
+
+fn serve(world: &World, name: &str, content: &[u8]) -> String {
+    fs::write(SANDBOX.web.folder.join(format!("{}-{name}", world.name)), content).unwrap();
+    format!("https://charts.example/@-{name}")
+}
+
+#[test]
+fn a_repository_gives_versions_and_ranges_and_names_the_nearest() {
+    let world = World::default();
+    let shared = |version| in_repository("https://charts.example/shared", version);
+    for (version, expected) in [
+        (Some("1.0.0"), "1.0.0"),
+        (Some("^1.0"), "1.1.0"),
+        (None, "2.0.0"),
+        (Some(">=2.0.0-0"), "3.0.0-rc.1"),
+    ] {
+        assert_eq!(version_from(&world, shared(version)), expected);
+    }
+    refused(
+        &world,
+        shared(Some("1.2.0")),
+        "InvalidRequest",
+        &["no version 1.2.0; the nearest are 1.0.0, 1.1.0, 2.0.0"],
+    );
+    refused(&world, shared(Some("1.1")), "InvalidRequest", &["YAML turns 1.10 into 1.1"]);
+    refused(
+        &world,
+        json!({"Repository": "https://charts.example/shared/", "Chart": "apq"}),
+        "InvalidRequest",
+        &["did you mean app?"],
+    );
+    refused(
+        &world,
+        in_repository("https://charts.example/none?sig=hunter2", None),
+        "InvalidRequest",
+        &["none/index.yaml answered 404"],
+    );
+    refused(
+        &world,
+        in_repository("http://charts.example/shared", None),
+        "InvalidRequest",
+        &["Repository must be a URL"],
+    );
+    refused(&world, json!({"Chart": "app"}), "InvalidRequest", &["needs a Repository"]);
+}
+
+#[test]
+fn an_index_of_25_mb_is_read_within_the_memory_limit() {
+    let world = World::default();
+    let archive = publish(&world.name, "1.0.0", &[]);
+    let entry = |number| {
+        format!(
+            "  - version: 0.0.{number}\n    description: {}\n    keywords: [a, b, c]\n    urls: [none.tgz]\n",
+            "text ".repeat(40)
+        )
+    };
+    let others: String = (0..90_000).map(entry).collect();
+    let index =
+        format!("entries:\n  other:\n{others}  app:\n  - version: 1.0.0\n    urls: [app-1.0.0.tgz]\n");
+    assert!(index.len() > 25_000_000);
+    fs::write(archive.with_file_name("index.yaml"), index).unwrap();
+    assert_eq!(version_from(&world, in_repository("https://charts.example/@", None)), "1.0.0");
+    assert!((1..100 << 20).contains(&world.function.peak_memory()), "{}", world.function.peak_memory());
+}
+
+#[test]
+fn archives_come_from_https_and_s3_and_their_digest_is_checked() {
+    let world = World::default();
+    let archive = publish(&world.name, "1.2.3", &[]);
+    let (folder, mut zip) =
+        (archive.parent().unwrap(), zip::ZipWriter::new(std::io::Cursor::new(Vec::new())));
+    for (name, content) in [
+        ("Chart.yaml", "{apiVersion: v2, name: app, version: 4.5.6}"),
+        (
+            "templates\\a.yaml",
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {chart: 4.5.6}}",
+        ),
+    ] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(content.as_bytes()).unwrap();
+    }
+    fs::write(folder.join("my chart.zip"), zip.finish().unwrap().into_inner()).unwrap();
+    world.aws(&["s3", "mb", "s3://@", "--region", "eu-west-1"]);
+    world.aws(&["s3", "sync", folder.to_str().unwrap(), "s3://@/charts"]);
+
+    let digest = hex::encode(ring::digest::digest(&ring::digest::SHA256, &fs::read(&archive).unwrap()));
+    for (properties, expected) in [
+        (json!({"Chart": "https://charts.example/@/app-1.2.3.tgz", "Sha256": digest}), "1.2.3"),
+        (json!({"Chart": "https://charts.example/@/my chart.zip"}), "4.5.6"),
+        (json!({"Chart": "s3://@/charts/app-1.2.3.tgz"}), "1.2.3"),
+        (json!({"Chart": "s3://@/charts/my chart.zip"}), "4.5.6"),
+        (in_repository("s3://@/charts", Some("1.x")), "1.2.3"),
+    ] {
+        assert_eq!(version_from(&world, properties), expected);
+    }
+    refused(
+        &world,
+        json!({"Chart": "s3://@/charts/app-1.2.3.tgz", "Sha256": "0".repeat(64)}),
+        "InvalidRequest",
+        &[&digest],
+    );
+    refused(&world, json!({"Chart": "s3://@/none.tgz"}), "InvalidRequest", &["/none.tgz: s3:GetObject"]);
+}
+
+#[test]
+fn credentials_go_to_the_source_and_nowhere_else() {
+    let world = World::default();
+    publish(&format!("{}/private", world.name), "1.2.3", &[]);
+    let private = || in_repository("https://charts.example/@/private", None);
+    let login = json!({"username": USERNAME, "password": PASSWORD});
+    assert_eq!(
+        version_from(&world, with_secret(&world, "token", json!({"token": TOKEN}), private())),
+        "1.2.3"
+    );
+    let mut properties = with_secret(&world, "login", login, private());
+    // The mirror answers 418 to any request that has credentials.
+    let values = serve(&world, "values.yaml", b"{}").replace("charts.example", "mirror.example");
+    let redirected =
+        values.replace("https://", "https://charts.example/redirect/https/mirror.example/redirect/https/");
+    properties["ValuesUrls"] = json!([values, redirected]);
+    assert_eq!(version_from(&world, properties), "1.2.3");
+
+    refused(&world, private(), "AccessDenied", &["401 Unauthorized", "CredentialsSecret"]);
+    let wrong = with_secret(&world, "wrong", json!({"username": USERNAME, "password": "hunter2"}), private());
+    refused(&world, wrong, "AccessDenied", &["401 Unauthorized"]);
+    refused(
+        &world,
+        with_secret(&world, "shape", json!({"password": "hunter2"}), private()),
+        "InvalidRequest",
+        &["must be JSON with"],
+    );
+    refused(
+        &world,
+        json!({"CredentialsSecret": "none"}),
+        "InvalidRequest",
+        &["CredentialsSecret: secretsmanager:GetSecretValue"],
+    );
+    refused(
+        &world,
+        json!({"Chart": "https://charts.example/redirect/http/charts.example/a.tgz"}),
+        "InvalidRequest",
+        &["must use HTTPS"],
+    );
+    let log = fs::read_to_string(world.function.log_path()).unwrap();
+    assert!(log.contains("401") && !log.contains("hunter2") && !log.contains(TOKEN), "{log}");
+}
+
+#[test]
+fn a_private_authority_is_trusted_only_when_the_secret_has_it() {
+    let world = World::running(built("bootstrap"), Network::ClosedAndUntrusted);
+    refused(&world, json!({}), "InvalidRequest", &["certificate", "the ca of CredentialsSecret"]);
+    let ca = fs::read_to_string(&SANDBOX.web.authority_file).unwrap();
+    assert_eq!(version_from(&world, with_secret(&world, "ca", json!({"ca": ca}), json!({}))), "1.0.0");
+}
+
+#[test]
+fn charts_come_from_public_private_and_ecr_registries() {
+    let world = World::default();
+    let push = |archive: &std::path::Path, repository: &str| {
+        let target = world.fill(&format!("oci://{}/{repository}", SANDBOX.registry_address().unwrap()));
+        succeed(helm(HELM_4).args(["push", "--plain-http"]).arg(archive).arg(target))
+    };
+    let pushed = push(&SHARED.join("app-1.0.0.tgz"), "@");
+    push(&publish(&world.name, "1.1.0+build", &[]), "@");
+    push(&SHARED.join("app-2.0.0.tgz"), "@/private");
+    let digest = pushed.split_once("Digest: ").unwrap().1.lines().next().unwrap();
+
+    let public = |version: &str| json!({"Chart": "oci://registry.example/@/app", "Version": version});
+    let private = json!({"Chart": "oci://registry.example/@/private/app", "Version": "2.0.0"});
+    for (properties, expected) in [
+        (public("1.0.0"), "1.0.0"),
+        (public("1.1.0+build"), "1.1.0+build"),
+        (in_repository("oci://registry.example/@", Some("^1")), "1.1.0+build"),
+        (json!({"Chart": "oci://registry.example/@/app:1.0.0"}), "1.0.0"),
+        (
+            with_secret(
+                &world,
+                "login",
+                json!({"username": USERNAME, "password": PASSWORD}),
+                private.clone(),
+            ),
+            "2.0.0",
+        ),
+        (json!({"Chart": "oci://999999999999.dkr.ecr.eu-west-1.amazonaws.com/@/private/app"}), "2.0.0"),
+    ] {
+        assert_eq!(version_from(&world, properties), expected);
+    }
+    let mut pinned = world.chart(&[], json!({}));
+    pinned["Chart"] = format!("oci://registry.example/{}/app@{digest}", world.name).into();
+    let mut app = world.release("App");
+    assert_eq!(app.create(&pinned).succeeded()["ChartVersion"], "1.0.0");
+    app.delete().succeeded();
+
+    refused(&world, private, "AccessDenied", &["401"]);
+    refused(&world, public("1.0.1"), "InvalidRequest", &["the nearest are 1.0.0, 1.1.0+build"]);
+    refused(
+        &world,
+        json!({"Chart": "oci://registry.example/@/none"}),
+        "InvalidRequest",
+        &["the registry has no chart"],
+    );
+}
+
+#[test]
+fn an_archive_that_is_no_chart_or_reaches_outside_is_refused() {
+    let world = World::default();
+    let tgz = |name: &str, kind: tar::EntryType, size: u64| {
+        let mut header = tar::Header::new_gnu();
+        header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+        header.set_entry_type(kind);
+        header.set_size(size);
+        header.set_cksum();
+        let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        packed.write_all(header.as_bytes()).unwrap();
+        packed.finish().unwrap()
+    };
+    let schema = r#"{"properties": {"a": {"$ref": "file:///nowhere.json"}}}"#;
+    let subchart = [
+        ("charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}"),
+        ("charts/sub/values.schema.json", schema),
+    ];
+    for (content, expected) in [
+        (b"<html>Sign in</html>".to_vec(), "neither a .tgz nor a zip"),
+        (tgz("app/../../escape", tar::EntryType::Regular, 0), "app/../../escape leaves its folder"),
+        (tgz("app/values.yaml", tar::EntryType::Symlink, 0), "app/values.yaml is a link"),
+        (tgz("app/bomb", tar::EntryType::Regular, 300 << 20), "limit of 256 MiB"),
+        (tgz("app/README", tar::EntryType::Regular, 0), "no Chart.yaml"),
+        (vec![0; (64 << 20) + 1], "limit of 64 MiB"),
+        (
+            fs::read(publish(&world.name, "1.0.0", &subchart)).unwrap(),
+            "of sub reaches outside the chart, to file:///nowhere.json",
+        ),
+    ] {
+        refused(&world, json!({"Chart": serve(&world, "bad.tgz", &content)}), "InvalidRequest", &[expected]);
+    }
+}
+
+#[test]
+fn values_are_merged_in_order_with_substitution_and_a_removed_one_gets_its_default() {
+    let world = World::default();
+    let first =
+        serve(&world, "1.yaml", "\u{feff}settings: {a: first, b: first, c: first}\r\n---\r\n".as_bytes());
+    let second = serve(&world, "2.yaml", b"settings:\n  b: ${EKS::ClusterName}\n  c: second\n");
+    let text = "a: \"b\"\n\u{85}${Count}";
+    let values = "settings: {c: '${Text}', count: ${Count}, mode: 0644}";
+    let mut app = world.release("App");
+    app.create(&world.chart(
+        &[],
+        json!({"ValuesUrls": [first, second], "Values": values, "Variables": {"Text": text, "Count": 3}}),
+    ))
+    .succeeded();
+    let settings = || serde_json::from_str::<Value>(&world.setting("values")).unwrap();
+    assert_eq!(settings(), json!({"a": "first", "b": "sandbox", "c": text, "count": 3, "mode": 420}));
+
+    app.update(&world.chart(&[], json!({"Values": null}))).succeeded();
+    assert_eq!(settings(), json!({"a": "default"}));
+    app.update(&world.chart(&[], json!({"Values": "settings: {a: null, b: 1}"}))).succeeded();
+    assert_eq!(settings(), json!({"b": 1}));
+    app.update(&world.chart(&[], json!({"Values": "a: 1\n b: 2"})))
+        .failed("InvalidRequest", &["Values, document 1, line 2"]);
+    app.update(&world.chart(&[], json!({"Values": "a=1"})))
+        .failed("InvalidRequest", &["values must be a map"]);
+}

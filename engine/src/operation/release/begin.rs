@@ -1,0 +1,231 @@
+//! Plans an install, upgrade, rollback or uninstall from what Helm's storage says now, so that it
+//! does not matter what someone has done with the `helm` command since the last operation.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::failure::{Failure, FailureKind};
+use crate::helm::{
+    Chart, CrdPolicy, Event, History, Hook, Release, ReleaseName, ReleaseOptions, ReleaseSummary, Status,
+    Storage,
+};
+use crate::object::{JOB, Object};
+use crate::operation::begin::{Draft, Standing};
+use crate::operation::{Call, Desired, Opening, Resource};
+use crate::ownership::{self, Holder};
+use crate::record::{Entry, HelmOperation, HelmRevision, Revision};
+use crate::{plan, redact};
+
+impl Resource {
+    /// One attempt to begin or resume the create or update of a release. Until it succeeds, this
+    /// call has written nothing but CRDs that the cluster lacked.
+    pub async fn begin_release(
+        &self,
+        call: &Call,
+        desired: &Desired,
+        options: ReleaseOptions,
+        chart: &impl Chart,
+    ) -> Result<Opening, Failure> {
+        let mut draft = match self.standing(call).await? {
+            Standing::Begun(opening) => return Ok(opening),
+            Standing::New(draft) => *draft,
+        };
+        let storage = Storage {
+            cluster: &self.store.cluster,
+            release: self.store.key.release().ok_or_else(|| self.not_found())?,
+        };
+        let history = self.take_stock(call, &storage, &mut draft).await?;
+        let upgrade_from = history.has_deployed().then(|| history.next_number() - 1);
+        self.plan_apply(call, &mut draft, desired, async || {
+            self.render(chart, upgrade_from, options, desired).await
+        })
+        .await?;
+
+        let is_deployed_already = is_deployed_already(&draft, &history);
+        let operation = &mut draft.record.operation;
+        if let Some(helm) = draft
+            .revision
+            .as_ref()
+            .and_then(|revision| revision.helm.as_ref())
+            .filter(|_| !is_deployed_already)
+        {
+            let event = match upgrade_from {
+                None => Event::Install,
+                Some(_) if operation.restoring => Event::Rollback,
+                Some(_) => Event::Upgrade,
+            };
+            let hooks = if helm.skip_hooks { Vec::new() } else { helm.release.hooks(event)? };
+            self.check_hooks(storage.release, &hooks).await?;
+            // An older CRD would drop the newer fields from every instance.
+            let definitions = if operation.restoring { 0 } else { helm.definitions.len() };
+            operation.plan =
+                plan::to_release(std::mem::take(&mut operation.plan), event, &hooks, definitions);
+            operation.helm = Some(HelmOperation { event, uninstalls: None });
+        }
+        self.commit(draft).await
+    }
+
+    pub(in crate::operation) async fn plan_uninstall(
+        &self,
+        call: &Call,
+        release: &ReleaseName,
+        draft: &mut Draft,
+    ) -> Result<(), Failure> {
+        let storage = Storage { cluster: &self.store.cluster, release };
+        let history = self.take_stock(call, &storage, draft).await?;
+        draft.plan_removal();
+
+        // The hooks of a release that never worked may need objects that it never made.
+        let is_uninstalling = history.last().is_some_and(|last| last.status == Status::Uninstalling);
+        let source = if is_uninstalling {
+            history.last()
+        } else {
+            history.recent().first().filter(|_| history.has_deployed())
+        };
+        let mut hooks = Vec::new();
+        if let Some(source) = source
+            && !self.skips_hooks(draft).await?
+            && let Some(stored) = storage.read(source.number).await?
+        {
+            hooks = stored.hooks(Event::Delete)?;
+        }
+        let operation = &mut draft.record.operation;
+        operation.plan = plan::to_uninstall(std::mem::take(&mut operation.plan), &hooks, is_uninstalling);
+        operation.helm = Some(HelmOperation {
+            event: Event::Delete,
+            uninstalls: Some(source.map_or(0, |source| source.number)),
+        });
+        Ok(())
+    }
+
+    /// A release that has no record, as READ shows it for an import.
+    pub async fn read_foreign_release(&self) -> Result<ReleaseSummary, Failure> {
+        let storage = Storage {
+            cluster: &self.store.cluster,
+            release: self.store.key.release().ok_or_else(|| self.not_found())?,
+        };
+        let history = storage.history().await?;
+        let shown = history
+            .recent()
+            .first()
+            .filter(|_| history.has_deployed())
+            .or(history.last())
+            .ok_or_else(|| self.not_found())?;
+        Ok(storage.read(shown.number).await?.ok_or_else(|| self.not_found())?.summary())
+    }
+
+    /// Reads Helm's history, and adds to the inventory what the `helm` command has made.
+    async fn take_stock(
+        &self,
+        call: &Call,
+        storage: &Storage<'_>,
+        draft: &mut Draft,
+    ) -> Result<History, Failure> {
+        let history = storage.history().await?;
+        self.check_name(call, draft, history.last().is_some()).await?;
+        history.check_unlocked(Timestamp::now(), call.timeout_seconds)?;
+
+        let inventory = &mut draft.record.inventory;
+        let mut listed: HashSet<_> =
+            inventory.iter().filter(|entry| !entry.released).map(|entry| entry.id.clone()).collect();
+        for stub in history.recent().iter().filter(|stub| draft.base.is_none() || stub.operation().is_none())
+        {
+            let Some(release) = storage.read(stub.number).await? else { continue };
+            // What was ready may have been changed since. A Job that has run has still run.
+            inventory.iter_mut().for_each(|entry| entry.settled &= entry.id.group_kind() == JOB);
+            let objects: Vec<Object> = release.objects_as_stored();
+            for Object { id, version, .. } in self.place_served(objects, &storage.release.namespace).await? {
+                if listed.insert(id.clone()) {
+                    inventory.push(Entry::new(id, version));
+                }
+            }
+        }
+        // After an uninstall by hand, Jobs that have run must run again.
+        if history.last().is_none() {
+            inventory.iter_mut().for_each(|entry| entry.settled = false);
+            draft.record.release = None;
+        }
+        Ok(history)
+    }
+
+    async fn render(
+        &self,
+        chart: &impl Chart,
+        upgrade_from: Option<u32>,
+        options: ReleaseOptions,
+        desired: &Desired,
+    ) -> Result<Revision, Failure> {
+        let render = async || {
+            let release = Release::parse(chart.render(upgrade_from).await?.as_bytes());
+            let release =
+                release.ok_or_else(|| Failure::new(FailureKind::Corrupt, "helm has printed no release"))?;
+            release.encode()?;
+            Ok::<_, Failure>((release.objects()?, release))
+        };
+        let mut definitions = if options.crds == CrdPolicy::Skip {
+            Vec::new()
+        } else {
+            super::definitions::read(&chart.definitions().await?)?
+        };
+        let mut rendered = render().await;
+        if self.create_missing_definitions(&definitions, options.crds, rendered.as_ref().err()).await? {
+            // Charts ask which kinds the cluster serves, and Helm installs the CRDs first.
+            rendered = render().await;
+        }
+        let (written, release) = rendered?;
+        definitions.retain(|_| options.crds == CrdPolicy::Update);
+
+        let objects = self.place(written, &desired.namespace).await?;
+        let hook_secrets = release.hook_secrets();
+        let mut secret_parts = redact::secret_parts(&objects, &chart.inputs());
+        secret_parts.extend(redact::secret_parts(&hook_secrets, &chart.inputs()));
+        secret_parts.extend(
+            redact::secret_values(&hook_secrets).iter().map(|value| String::from_utf8_lossy(value).into()),
+        );
+        let helm = HelmRevision {
+            release,
+            definitions,
+            skip_hooks: options.skip_hooks,
+            max_history: options.max_history,
+        };
+        Ok(Revision { objects, secret_parts, helm: Some(helm), ..Revision::default() })
+    }
+
+    async fn check_hooks(&self, release: &ReleaseName, hooks: &[Hook]) -> Result<(), Failure> {
+        let cluster = &self.store.cluster;
+        let objects = self
+            .place_served(hooks.iter().map(|hook| hook.written.object.clone()).collect(), &release.namespace)
+            .await?;
+        let identities = || objects.iter().map(|object| (&object.id, object.version.as_str()));
+        let live = cluster.observe(&cluster.kinds(identities()).await?, identities().enumerate()).await?;
+        live.iter().try_for_each(|(number, live)| {
+            ownership::claim_hook(&Holder::Release(release.clone()), &objects[*number].id, live)
+        })
+    }
+
+    async fn skips_hooks(&self, draft: &Draft) -> Result<bool, Failure> {
+        #[derive(Deserialize)]
+        struct Options {
+            helm: serde_json::Value,
+        }
+        let Some((base, current)) = draft.base.as_ref().zip(draft.record.current.as_ref()) else {
+            return Ok(false);
+        };
+        Ok(self.store.revision::<Options>(base, current.number).await?.helm["skipHooks"] == true)
+    }
+}
+
+/// An update that changes no render, such as the rollback of one that was refused, is no event to
+/// Helm: it runs no hook and makes no revision.
+fn is_deployed_already(draft: &Draft, history: &History) -> bool {
+    let before =
+        draft.base.as_ref().and_then(|base| base.record.current.as_ref()).filter(|before| before.succeeded);
+    let same_render = before
+        .zip(draft.record.current.as_ref())
+        .is_some_and(|(before, now)| before.render_digest == now.render_digest);
+    let last = history.last().filter(|last| last.status == Status::Deployed && last.operation().is_some());
+    same_render
+        && last.zip(draft.record.release.as_ref()).is_some_and(|(last, ours)| last.number == ours.revision)
+}

@@ -1,0 +1,43 @@
+//! A StatefulSet does not replace a pod that is not ready, even when its template has been fixed
+//! or rolled back (kubernetes/kubernetes#67250). Left alone, every bad image would wedge a stack.
+//!
+//! This is the one case in which we delete what is in no inventory. The controller makes the pod
+//! again, with the same name and volumes.
+
+use serde_json::Value;
+
+use crate::cluster::{Cluster, Metadata, Path};
+use crate::diagnosis::{is_unwell, pods_of};
+use crate::failure::Failure;
+use crate::json::Lenient;
+use crate::object::ObjectId;
+
+pub(super) async fn replace(cluster: &Cluster, id: &ObjectId, set: &Value) -> Result<(), Failure> {
+    for pod in pods_of(cluster, id, set).await.iter().filter(|pod| is_stuck(set, pod)) {
+        let [name, uid, resource_version] =
+            ["name", "uid", "resourceVersion"].map(|key| pod["metadata"][key].text().to_owned());
+        let path = Path::core(id.namespace.as_deref().unwrap_or_default(), "pods").join(&name);
+        cluster
+            .delete(&path, &Metadata { uid, resource_version, ..Metadata::default() })
+            .await
+            .map_err(|error| error.about(id))?;
+    }
+    Ok(())
+}
+
+/// A pod that the set's own strategy wants replaced, and that is of an abandoned revision or has
+/// never started. One of the revision that was serving may only be unwell for the moment.
+fn is_stuck(set: &Value, pod: &Value) -> bool {
+    let (strategy, status) = (&set["spec"]["updateStrategy"], &set["status"]);
+    let revision = &pod["metadata"]["labels"]["controller-revision-hash"];
+    strategy["type"] == "RollingUpdate"
+        && strategy["rollingUpdate"]["partition"].count() == 0
+        && status["observedGeneration"] == set["metadata"]["generation"]
+        && pod["metadata"]["ownerReferences"]
+            .items()
+            .iter()
+            .any(|owner| owner["uid"] == set["metadata"]["uid"])
+        && is_unwell(pod)
+        && *revision != status["updateRevision"]
+        && (*revision != status["currentRevision"] || pod["status"]["phase"] == "Pending")
+}

@@ -1,0 +1,2 @@
+image: example.com/guestbook:1.0
+replicas: 1

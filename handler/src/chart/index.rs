@@ -1,0 +1,89 @@
+//! Finds one chart in a repository's index. An index can have tens of megabytes, so it is read as
+//! a stream of events and no tree is built.
+
+use granit_parser::{Event, Parser, ScanError};
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Index {
+    /// Of all charts.
+    pub names: Vec<String>,
+    pub versions: Vec<Listed>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Listed {
+    pub version: String,
+    /// The first of its URLs, which may be relative to the index.
+    pub url: Option<String>,
+}
+
+/// Where the parser is inside one collection.
+enum Level {
+    Sequence,
+    AtKey,
+    Under(String),
+}
+
+pub(super) fn read(text: &str, chart: &str) -> Result<Index, ScanError> {
+    use Level::{AtKey, Sequence, Under};
+    let (mut index, mut path) = (Index::default(), Vec::new());
+    for event in Parser::new_from_str(text) {
+        let (event, _) = event?;
+        let in_entries = matches!(path.first(), Some(Under(key)) if key == "entries");
+        let in_chart = in_entries && matches!(path.get(1), Some(Under(name)) if name == chart);
+        let value = match event {
+            Event::MappingStart { .. } => {
+                index.versions.extend((in_chart && path.len() == 3).then(Listed::default));
+                path.push(AtKey);
+                continue;
+            }
+            Event::SequenceStart { .. } => {
+                path.push(Sequence);
+                continue;
+            }
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
+                path.pop();
+                None
+            }
+            Event::Scalar { value, .. } => Some(value.into_owned()),
+            Event::Alias { .. } => None,
+            _ => continue,
+        };
+        match (path.as_slice(), index.versions.last_mut(), &value) {
+            ([_, AtKey], _, Some(name)) if in_entries => index.names.push(name.clone()),
+            ([_, _, Sequence, Under(key)], Some(listed), Some(version)) if in_chart && key == "version" => {
+                listed.version.clone_from(version)
+            }
+            ([_, _, Sequence, Under(key), Sequence], Some(listed), Some(url))
+                if in_chart && key == "urls" =>
+            {
+                listed.url.get_or_insert_with(|| url.clone());
+            }
+            _ => {}
+        }
+        match path.last_mut() {
+            Some(level @ AtKey) => *level = Under(value.unwrap_or_default()),
+            Some(level @ Under(_)) => *level = AtKey,
+            _ => {}
+        }
+    }
+    Ok(index)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_versions_of_the_chart_itself_are_read_from_yaml_or_json() {
+        let yaml = "\u{feff}apiVersion: v1\r\nentries:\r\n  other: [{version: 9.0.0, urls: [o]}]\r\n  app:\r\n  \
+                    - {dependencies: [{name: db, version: 5.0.0}], urls: [a.tgz, mirror], version: 1.10}\r\n  - {version: 2.0.0}\r\n";
+        let json = r#"{"entries":{"other":[],"app":[{"annotations":{"version":"x"},"version":"1.10","urls":["a.tgz"]},{"version":"2.0.0"}]}}"#;
+        let versions = vec![
+            Listed { version: "1.10".into(), url: Some("a.tgz".into()) },
+            Listed { version: "2.0.0".into(), url: None },
+        ];
+        let expected = Index { names: vec!["other".into(), "app".into()], versions };
+        assert_eq!([&read(yaml, "app").unwrap(), &read(json, "app").unwrap()], [&expected; 2]);
+    }
+}

@@ -1,0 +1,122 @@
+//! Downloads over HTTPS. A redirect must use TLS too, and takes no credentials to another host.
+
+use std::error::Error;
+use std::time::Duration;
+
+use cfn_eks_engine::{Failure, FailureKind};
+use reqwest::header::{ACCEPT, LOCATION};
+use reqwest::redirect::Policy;
+use reqwest::{Certificate, Client, Response, Url};
+
+use super::credentials::Credentials;
+use super::{Download, Sources, invalid, shown};
+
+const MOST_REDIRECTS: usize = 10;
+/// Of silence, not of the whole download.
+const STALL: Duration = Duration::from_secs(15);
+
+impl Sources<'_> {
+    pub(super) async fn get_https(&self, url: &Url) -> Result<Vec<u8>, Failure> {
+        let credentials = self.credentials.as_ref().filter(|credentials| credentials.are_for(url));
+        body(url, self.send(url, "*/*", credentials).await?).await
+    }
+
+    /// Follows redirects itself. reqwest drops credentials on the way to another host, but adds
+    /// them again if that host redirects to itself.
+    pub(super) async fn send(
+        &self,
+        url: &Url,
+        accept: &str,
+        mut credentials: Option<&Credentials>,
+    ) -> Result<Response, Failure> {
+        let mut hop = url.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            credentials.take_if(|_| hop.origin() != url.origin());
+            let request = self.http()?.get(hop.clone()).header(ACCEPT, accept);
+            let request =
+                credentials.into_iter().fold(request, |request, credentials| credentials.sign(request));
+            let response = request.send().await.map_err(|error| broken(url, &error))?;
+            let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+            match location.and_then(|location| hop.join(location.to_str().ok()?).ok()) {
+                Some(next) if next.scheme() == "https" => hop = next,
+                Some(next) => {
+                    return Err(invalid(format!("{} redirects to {}", shown(url), shown(&next)))
+                        .advise("Redirects must use HTTPS."));
+                }
+                None => return Ok(response),
+            }
+        }
+        Err(invalid(format!("{} redirects more than {MOST_REDIRECTS} times", shown(url))))
+    }
+
+    /// Made on first use, because loading the system's certificates takes milliseconds.
+    fn http(&self) -> Result<&Client, Failure> {
+        if let Some(client) = self.http.get() {
+            return Ok(client);
+        }
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is our one TLS stack")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let bad_ca = || invalid("the ca in CredentialsSecret is not a certificate in PEM");
+        let extra_roots = match self.credentials.as_ref().and_then(|credentials| credentials.ca.as_ref()) {
+            Some(pem) => Certificate::from_pem_bundle(pem.as_bytes())
+                .ok()
+                .filter(|roots| !roots.is_empty())
+                .ok_or_else(bad_ca)?,
+            None => Vec::new(),
+        };
+        let client = Client::builder()
+            .https_only(true)
+            .redirect(Policy::none())
+            .user_agent(concat!("cfn-eks/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(STALL)
+            .read_timeout(STALL)
+            .tls_certs_merge(extra_roots)
+            .build()
+            .map_err(|error| invalid(format!("TLS cannot be set up: {}", root_cause(&error))))?;
+        Ok(self.http.get_or_init(|| client))
+    }
+}
+
+/// Fails unless the answer is a success.
+pub(super) async fn body(url: &Url, mut response: Response) -> Result<Vec<u8>, Failure> {
+    let status = response.status();
+    let answered = |kind| Failure::new(kind, format!("{} answered {status}", shown(url)));
+    match status.as_u16() {
+        200..300 => {}
+        401 | 403 => {
+            return Err(answered(FailureKind::Denied)
+                .advise("Check CredentialsSecret, which is sent only to the host of Repository or Chart."));
+        }
+        429 => return Err(answered(FailureKind::Throttled)),
+        408 | 500.. => return Err(answered(FailureKind::ServerError)),
+        _ => return Err(answered(FailureKind::Invalid)),
+    }
+    let mut download = Download::expecting(url, response.content_length())?;
+    while let Some(chunk) = response.chunk().await.map_err(|error| broken(url, &error))? {
+        download.add(&chunk)?;
+    }
+    Ok(download.content)
+}
+
+fn broken(url: &Url, error: &reqwest::Error) -> Failure {
+    let cause = root_cause(error);
+    let failure = |kind| Failure::new(kind, format!("cannot fetch {}: {cause}", shown(url)));
+    if error.is_builder() {
+        failure(FailureKind::Invalid)
+    } else if cause.contains("certificate") {
+        failure(FailureKind::Invalid)
+            .advise("If the server has a private authority, put it in the ca of CredentialsSecret.")
+    } else if cause.contains("lookup address") {
+        // More often a typing mistake than an outage.
+        failure(FailureKind::Missing)
+    } else {
+        failure(FailureKind::Unreachable)
+    }
+}
+
+/// reqwest's own message has the whole URL.
+fn root_cause(error: &reqwest::Error) -> String {
+    std::iter::successors(error.source(), |error| (*error).source())
+        .last()
+        .map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+}

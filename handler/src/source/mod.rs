@@ -1,0 +1,130 @@
+//! Fetches files from HTTPS, S3 and OCI registries. It knows nothing of what they hold.
+
+pub(crate) mod archive;
+mod credentials;
+mod https;
+pub(crate) mod oci;
+mod s3;
+
+use std::cell::OnceCell;
+
+use cfn_eks_engine::{Failure, FailureKind};
+pub(crate) use reqwest::Url;
+
+use self::credentials::Credentials;
+use crate::invocation::Invocation;
+
+const MAX_DOWNLOAD_BYTES: usize = 64 << 20;
+
+pub(crate) struct Sources<'a> {
+    invocation: &'a Invocation<'a>,
+    credentials: Option<Credentials>,
+    http: OnceCell<reqwest::Client>,
+}
+
+impl<'a> Sources<'a> {
+    /// The credentials in `secret` go to the host of `source`, and to no other.
+    pub async fn new(
+        invocation: &'a Invocation<'a>,
+        secret: Option<&str>,
+        source: &Url,
+    ) -> Result<Self, Failure> {
+        let credentials = match secret {
+            Some(id) => Some(Credentials::load(invocation, id, source).await?),
+            None => None,
+        };
+        Ok(Self { invocation, credentials, http: OnceCell::new() })
+    }
+
+    pub async fn get(&self, url: &Url) -> Result<Vec<u8>, Failure> {
+        match url.scheme() {
+            "s3" => self.get_s3(url).await,
+            _ => self.get_https(url).await,
+        }
+    }
+
+    pub async fn get_text(&self, url: &Url) -> Result<String, Failure> {
+        String::from_utf8(self.get(url).await?)
+            .map_err(|_| invalid(format!("{} is not UTF-8 text", shown(url))))
+    }
+
+    /// Whatever must not appear in a message.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.credentials.iter().flat_map(Credentials::secrets)
+    }
+}
+
+/// The URL in a property, which must have one of `schemes`.
+pub(crate) fn parse_url(property: &str, text: &str, schemes: &[&str]) -> Result<Url, Failure> {
+    let url = Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host());
+    let url = url.ok_or_else(|| {
+        invalid(format!("{property} must be a URL that starts with {}://", schemes.join(":// or ")))
+    })?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(invalid(format!("{property} has credentials in its URL"))
+            .advise("Put them in CredentialsSecret."));
+    }
+    Ok(url)
+}
+
+/// Each name stays one segment, and the query stays too.
+pub(crate) fn below<'a>(url: &Url, names: impl IntoIterator<Item = &'a str>) -> Url {
+    let mut url = url.clone();
+    if let Ok(mut path) = url.path_segments_mut() {
+        path.pop_if_empty().extend(names);
+    }
+    url
+}
+
+/// Without the query, which may be a signature.
+pub(crate) fn shown(url: &Url) -> String {
+    format!("{}://{}{}", url.scheme(), host_and_port(url), url.path())
+}
+
+pub(crate) fn check_sha256(content: &[u8], expected: &str, what: &str) -> Result<(), Failure> {
+    let actual = hex::encode(ring::digest::digest(&ring::digest::SHA256, content));
+    if actual.eq_ignore_ascii_case(expected) {
+        Ok(())
+    } else {
+        Err(invalid(format!("the download has the SHA-256 {actual}, but {what} says {expected}")))
+    }
+}
+
+pub(crate) fn invalid(cause: impl Into<String>) -> Failure {
+    Failure::new(FailureKind::Invalid, cause)
+}
+
+fn host_and_port(url: &Url) -> String {
+    let host = url.host_str().unwrap_or_default().to_lowercase();
+    url.port().filter(|port| *port != 443).map_or_else(|| host.clone(), |port| format!("{host}:{port}"))
+}
+
+/// A body that is being received.
+struct Download<'a> {
+    url: &'a Url,
+    content: Vec<u8>,
+}
+
+impl<'a> Download<'a> {
+    fn expecting(url: &'a Url, announced: Option<u64>) -> Result<Self, Failure> {
+        let mut download = Self { url, content: Vec::new() };
+        let announced = announced.map_or(0, |bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        download.check(announced)?;
+        download.content.reserve_exact(announced);
+        Ok(download)
+    }
+
+    fn add(&mut self, chunk: &[u8]) -> Result<(), Failure> {
+        self.check(self.content.len() + chunk.len())?;
+        self.content.extend_from_slice(chunk);
+        Ok(())
+    }
+
+    fn check(&self, bytes: usize) -> Result<(), Failure> {
+        if bytes > MAX_DOWNLOAD_BYTES {
+            Err(invalid(format!("{} exceeds the limit of 64 MiB on a download", shown(self.url))))
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Reads tags and layers from an OCI registry: anonymously, with credentials, or from ECR by IAM.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use cfn_eks_engine::Failure;
+use regex_lite::Regex;
+use reqwest::header::{LINK, WWW_AUTHENTICATE};
+use reqwest::{Response, StatusCode, Url};
+use serde_json::Value;
+
+use super::credentials::Credentials;
+use super::https::body;
+use super::{Sources, below, check_sha256, host_and_port, invalid, parse_url, shown};
+use crate::{aws, token};
+
+const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
+const MOST_TAG_PAGES: usize = 100;
+
+/// One repository of a registry, logged in once it has asked for that.
+pub(crate) struct Repository<'a> {
+    sources: &'a Sources<'a>,
+    /// As `https://HOST/v2/NAME/`.
+    api: Url,
+    login: Option<Credentials>,
+}
+
+/// Splits `oci://HOST/NAME:TAG` or `oci://HOST/NAME@DIGEST`.
+pub(crate) fn split_reference(url: &Url) -> (&str, Option<&str>) {
+    let path = url.path().trim_matches('/');
+    let name = path.split(['@', ':']).next().unwrap_or(path);
+    (name, path.split_once('@').or(path.split_once(':')).map(|(_, reference)| reference))
+}
+
+impl<'a> Repository<'a> {
+    pub fn new(sources: &'a Sources<'a>, url: &Url) -> Result<Self, Failure> {
+        let api = format!("https://{}/v2/{}/", host_and_port(url), split_reference(url).0);
+        Ok(Self { sources, api: parse_url("the registry", &api, &["https"])?, login: None })
+    }
+
+    /// Empty if there is no such repository.
+    pub async fn tags(&mut self) -> Result<Vec<String>, Failure> {
+        let (mut tags, mut next) = (Vec::new(), Some(below(&self.api, ["tags", "list"])));
+        for _ in 0..MOST_TAG_PAGES {
+            let Some(url) = next.take() else { break };
+            let Some(response) = self.get(&url).await? else { break };
+            let link = response
+                .headers()
+                .get(LINK)
+                .and_then(|link| link.to_str().ok()?.strip_prefix('<')?.split_once('>'));
+            next =
+                link.and_then(|(link, _)| url.join(link).ok()).filter(|link| link.origin() == url.origin());
+            let page = json(&url, response).await?;
+            tags.extend(
+                page["tags"].as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from),
+            );
+        }
+        Ok(tags)
+    }
+
+    /// The layer of this type under a tag or digest, or `None` if there is no such tag.
+    pub async fn layer(&mut self, reference: &str, media_type: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let url = below(&self.api, ["manifests", reference]);
+        let Some(response) = self.get(&url).await? else { return Ok(None) };
+        let manifest = body(&url, response).await?;
+        if let Some(digest) = reference.strip_prefix("sha256:") {
+            check_sha256(&manifest, digest, "the reference")?;
+        }
+        let manifest: Value = serde_json::from_slice(&manifest).unwrap_or_default();
+        let layer = manifest["layers"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find(|layer| layer["mediaType"] == media_type);
+        let digest = layer.and_then(|layer| layer["digest"].as_str());
+        let digest = digest
+            .ok_or_else(|| invalid(format!("{} has no layer of the type {media_type}", shown(&url))))?;
+
+        let url = below(&self.api, ["blobs", digest]);
+        let response = self.get(&url).await?.ok_or_else(|| invalid(format!("{} is missing", shown(&url))))?;
+        let content = body(&url, response).await?;
+        check_sha256(&content, digest.trim_start_matches("sha256:"), "the registry")?;
+        Ok(Some(content))
+    }
+
+    async fn get(&mut self, url: &Url) -> Result<Option<Response>, Failure> {
+        let mut response = self.request(url, self.login.as_ref()).await?;
+        if response.status() == StatusCode::UNAUTHORIZED && self.login.is_none() {
+            let challenge =
+                response.headers().get(WWW_AUTHENTICATE).and_then(|challenge| challenge.to_str().ok());
+            self.login = self.log_in(challenge.unwrap_or_default()).await?;
+            response = self.request(url, self.login.as_ref()).await?;
+        }
+        Ok(Some(response).filter(|response| response.status() != StatusCode::NOT_FOUND))
+    }
+
+    async fn request(&self, url: &Url, credentials: Option<&Credentials>) -> Result<Response, Failure> {
+        self.sources.send(url, MANIFEST_TYPE, credentials).await
+    }
+
+    /// The protocol has the registry name the service that trades a password for a token.
+    async fn log_in(&self, challenge: &str) -> Result<Option<Credentials>, Failure> {
+        let given = match self.sources.credentials.as_ref().filter(|given| given.are_for(&self.api)) {
+            Some(given) => Some(given.clone()),
+            None => self.ecr_credentials().await?,
+        };
+        let is_bearer = challenge.get(..7).is_some_and(|scheme| scheme.eq_ignore_ascii_case("bearer "));
+        let parameter = |name: &str| Some(challenge.split_once(&format!("{name}=\""))?.1.split_once('"')?.0);
+        let Some(realm) = parameter("realm")
+            .filter(|_| is_bearer && given.as_ref().is_none_or(|given| given.token.is_none()))
+        else {
+            return Ok(given);
+        };
+        let mut url = parse_url("the registry's token service", realm, &["https"])?;
+        let scope =
+            format!("repository:{}:pull", self.api.path().trim_start_matches("/v2/").trim_end_matches('/'));
+        url.query_pairs_mut()
+            .extend_pairs(parameter("service").map(|service| ("service", service)))
+            .append_pair("scope", &scope);
+        let answer = json(&url, self.request(&url, given.as_ref()).await?).await?;
+        let token = answer["token"].as_str().or(answer["access_token"].as_str());
+        Ok(token.map(|token| Credentials { token: Some(token.to_owned()), ..Credentials::default() }))
+    }
+
+    /// One token serves every account's registry in a region. It goes only to Amazon's own hosts.
+    async fn ecr_credentials(&self) -> Result<Option<Credentials>, Failure> {
+        let host = host_and_port(&self.api);
+        let pattern = Regex::new(r"^\d{12}\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.(.+)$").ok();
+        let Some((_, [region, suffix])) =
+            pattern.and_then(|pattern| Some(pattern.captures(&host)?.extract()))
+        else {
+            return Ok(None);
+        };
+        if suffix != "on.aws" && token::sts_host(region).await? != format!("sts.{region}.{suffix}") {
+            return Ok(None);
+        }
+        let request =
+            aws_sdk_ecr::Client::new(&self.sources.invocation.aws.config(region)).get_authorization_token();
+        let answer =
+            request.send().await.map_err(|error| aws::failure("ecr:GetAuthorizationToken", &error))?;
+        let login = answer
+            .authorization_data()
+            .first()
+            .and_then(|data| BASE64_STANDARD.decode(data.authorization_token()?).ok());
+        Ok(login.and_then(|login| {
+            let (username, password) = std::str::from_utf8(&login).ok()?.split_once(':')?;
+            Some(Credentials {
+                username: Some(username.into()),
+                password: Some(password.into()),
+                ..Credentials::default()
+            })
+        }))
+    }
+}
+
+async fn json(url: &Url, response: Response) -> Result<Value, Failure> {
+    serde_json::from_slice(&body(url, response).await?)
+        .map_err(|_| invalid(format!("{} does not answer as an OCI registry does", shown(url))))
+}

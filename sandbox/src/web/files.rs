@@ -1,0 +1,28 @@
+//! The folder of charts and values.
+
+use std::path::Path;
+
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Redirect, Response};
+use percent_encoding::percent_decode_str;
+
+use super::{authorization, has_credentials, host};
+
+pub(super) fn answer(folder: &Path, request: &Parts) -> Response {
+    let path = percent_decode_str(request.uri.path()).decode_utf8_lossy();
+    // Credentials are for charts.example, so any that arrive here have leaked.
+    if host(request) == "mirror.example" && authorization(request).is_some() {
+        return StatusCode::IM_A_TEAPOT.into_response();
+    }
+    if let Some((scheme, target)) = path.strip_prefix("/redirect/").and_then(|rest| rest.split_once('/')) {
+        return Redirect::temporary(&format!("{scheme}://{target}")).into_response();
+    }
+    if path.contains("/private/") && !has_credentials(request) {
+        return StatusCode::UNAUTHORIZED.into_response();
+    }
+    let content = (!path.contains(".."))
+        .then(|| std::fs::read(folder.join(path.trim_start_matches('/'))).ok())
+        .flatten();
+    content.ok_or(StatusCode::NOT_FOUND).into_response()
+}

@@ -1,0 +1,79 @@
+//! One HTTPS server for charts and values: a folder of files, and a real OCI registry behind it.
+//!
+//! | Path | Serves |
+//! |---|---|
+//! | `/v2/…`, `/token` | The registry. Repositories under `private/` need credentials. |
+//! | `/redirect/SCHEME/HOST/…` | A redirect to there |
+//! | any other | The folder. Paths with `/private/` need credentials. |
+
+mod files;
+mod proxy;
+mod registry;
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::on_demand::OnDemand;
+use crate::pki::Authority;
+use crate::processes::Processes;
+use crate::{Error, server};
+
+pub const USERNAME: &str = "reader";
+pub const PASSWORD: &str = "sandbox \"pass\":word";
+pub const TOKEN: &str = "sandbox-token";
+
+/// The names that the proxy leads here. The last is a private ECR registry of another account and region.
+const HOSTS: [&str; 4] =
+    ["charts.example", "mirror.example", "registry.example", "999999999999.dkr.ecr.eu-west-1.amazonaws.com"];
+
+pub struct Web {
+    pub folder: PathBuf,
+    pub url: String,
+    /// In PEM.
+    pub authority_file: PathBuf,
+    pub(crate) proxy_url: String,
+    pub(crate) registry: Arc<OnDemand>,
+}
+
+impl Web {
+    pub(crate) async fn start(processes: &Arc<Processes>, authority: &Authority) -> Result<Self, Error> {
+        let (folder, authority_file) = (processes.folder().join("charts"), processes.folder().join("ca.pem"));
+        fs::create_dir(&folder)?;
+        fs::write(&authority_file, authority.pem())?;
+        let registry = Arc::new(registry::program(processes)?);
+        let (served, backend) = (folder.clone(), Arc::clone(&registry));
+        let answer = async move |request: Parts, body: Bytes| match request.uri.path() {
+            "/token" => registry::token(&request),
+            path if path.starts_with("/v2/") => registry::answer(&backend, request, body).await,
+            _ => files::answer(&served, &request),
+        };
+        let server = server::serve_tls(Router::new().fallback(answer), authority, &HOSTS).await?;
+        let proxy_url = proxy::start(server.address, &HOSTS).await?;
+        Ok(Self { folder, url: server.detach(), authority_file, proxy_url, registry })
+    }
+}
+
+fn authorization(request: &Parts) -> Option<&str> {
+    request.headers.get(AUTHORIZATION)?.to_str().ok()
+}
+
+fn basic(username: &str, password: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}")))
+}
+
+fn has_credentials(request: &Parts) -> bool {
+    authorization(request)
+        .is_some_and(|given| given == basic(USERNAME, PASSWORD) || given == format!("Bearer {TOKEN}"))
+}
+
+fn host(request: &Parts) -> &str {
+    request.headers.get(axum::http::header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default()
+}

@@ -1,0 +1,34 @@
+//! What the models share.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+
+use crate::cluster;
+
+pub const DEFAULT_TIMEOUT_SECONDS: u32 = 900;
+pub(crate) const MAX_TIMEOUT_SECONDS: u32 = 12 * 60 * 60;
+pub(crate) const NAMESPACE_PATTERN: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Substitution {
+    Strict,
+    DeclaredOnly,
+}
+
+/// The input of LIST.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub struct ListFilter {
+    #[schemars(regex(pattern = cluster::PATTERN))]
+    pub cluster_name: String,
+}
+
+/// The registry allows a map only through `patternProperties`. Names have no colon, which keeps
+/// them apart from the built-in ones.
+pub(crate) fn variables_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({
+        "type": "object",
+        "patternProperties": {"^[A-Za-z0-9_.-]{1,128}$": {"type": "string"}},
+        "additionalProperties": false,
+    })
+}

@@ -1,0 +1,160 @@
+//! The model of `AWS::EKS::HelmRelease`. Its doc comments become the schema's descriptions.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::cluster;
+use crate::common::{MAX_TIMEOUT_SECONDS, NAMESPACE_PATTERN, Substitution, variables_schema};
+
+/// Helm's own rule, with its limit of 53 characters.
+const NAME_PATTERN: &str = "^[a-z0-9]([-.a-z0-9]{0,51}[a-z0-9])?$";
+
+/// A Helm release in an Amazon EKS cluster. Helm renders the chart, and the handler runs its hooks,
+/// applies it and waits, in steps that can be resumed. The `helm` command keeps working on it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub struct HelmRelease {
+    /// The name of the cluster, or its ARN if it is in another region.
+    #[schemars(regex(pattern = cluster::PATTERN))]
+    pub cluster_name: String,
+
+    /// The namespace of the release. The default is `default`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = NAMESPACE_PATTERN))]
+    pub namespace: Option<String>,
+
+    /// The name of the release.
+    #[schemars(regex(pattern = NAME_PATTERN))]
+    pub name: String,
+
+    /// The name of a chart in `Repository`, an `oci://` reference, or the `https://` or `s3://` URL
+    /// of a .tgz or .zip file.
+    pub chart: String,
+
+    /// The `https://` or `s3://` URL of a chart repository, or the `oci://` path above the chart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
+
+    /// The version of the chart, or a range such as `~1.8.0`. The default is the newest stable one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+
+    /// The SHA-256 digest that the chart's archive must have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^[0-9a-fA-F]{64}$"))]
+    pub sha256: Option<String>,
+
+    /// The name or ARN of a Secrets Manager secret with `username` and `password`, or `token`, and
+    /// optionally `ca`. It is sent only to the host of `Repository` or `Chart`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credentials_secret: Option<String>,
+
+    /// The `https://` or `s3://` URLs of values files. Later ones override earlier ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values_urls: Option<Vec<String>>,
+
+    /// Values as YAML or JSON text. They override those of `ValuesUrls`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<String>,
+
+    /// Values for `${Name}` placeholders in the values. A value stays one scalar, whatever it
+    /// contains.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "variables_schema")]
+    pub variables: Option<BTreeMap<String, String>>,
+
+    /// What an unknown placeholder means. `Strict`, the default once `Variables` is set, makes it
+    /// an error. `DeclaredOnly` leaves it as written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub substitution: Option<Substitution>,
+
+    /// What to do with the chart's `crds` folder: `Update` (the default) creates and updates its
+    /// CRDs, `Create` only creates those that are missing, and `Skip` does neither. They are never
+    /// deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crds: Option<Crds>,
+
+    /// Whether to leave the chart's hooks out. The default is false.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_hooks: Option<bool>,
+
+    /// How many revisions Helm's history keeps; 0 is no limit. The default is 10.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 1000))]
+    pub max_history: Option<u32>,
+
+    /// Whether to create `Namespace` if it is missing. A namespace made this way is never deleted.
+    /// The default is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub create_namespace: Option<bool>,
+
+    /// Whether to wait until the objects are ready. Hooks are always awaited. The default is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<bool>,
+
+    /// How long a whole create, update or delete may take, in seconds. The default is 900.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_TIMEOUT_SECONDS))]
+    pub timeout_seconds: Option<u32>,
+
+    /// Helm's number of the revision that the last successful operation deployed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+
+    /// The version of the chart that the last successful operation deployed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chart_version: Option<String>,
+
+    /// The `appVersion` of that chart. Empty if it has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub app_version: Option<String>,
+
+    /// The address of the first Service, Ingress or Gateway that had a load balancer when the last
+    /// successful operation ended. Empty if none had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load_balancer_hostname: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Crds {
+    Update,
+    Create,
+    Skip,
+}
+
+/// All that READ and DELETE are promised.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub struct HelmReleaseIdentifier {
+    #[schemars(regex(pattern = cluster::PATTERN))]
+    pub cluster_name: String,
+    #[serde(default = "default_namespace")]
+    #[schemars(regex(pattern = NAMESPACE_PATTERN))]
+    pub namespace: String,
+    #[schemars(regex(pattern = NAME_PATTERN))]
+    pub name: String,
+}
+
+fn default_namespace() -> String {
+    "default".to_owned()
+}
+
+impl HelmRelease {
+    pub fn identifier(&self) -> HelmReleaseIdentifier {
+        let namespace = self.namespace.clone().unwrap_or_else(default_namespace);
+        HelmReleaseIdentifier { cluster_name: self.cluster_name.clone(), namespace, name: self.name.clone() }
+    }
+
+    /// The properties that a template can set, without the attributes that READ adds.
+    pub fn without_attributes(self) -> Self {
+        Self { revision: None, chart_version: None, app_version: None, load_balancer_hostname: None, ..self }
+    }
+
+    /// The properties that decide what is installed. An update that leaves them alone applies the
+    /// stored render.
+    pub fn render_inputs(&self) -> Self {
+        Self { wait: None, timeout_seconds: None, ..self.clone().without_attributes() }
+    }
+}
