@@ -10,7 +10,7 @@ pub struct Resource<'a> {
     pub target: Target,
     /// Null until a response has had one.
     pub identifier: Value,
-    previous: Value,
+    pub previous: Value,
 }
 
 impl<'a> Resource<'a> {

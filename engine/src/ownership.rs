@@ -129,6 +129,8 @@ pub(crate) fn claim(
     let others = peers.holding(id, live);
     let are_manifests = holders.iter().chain([me]).all(|holder| holder.manifest_mark().is_some());
     let allowed = holders.contains(me)
+        // Charts make an object as a hook that their later hooks need, and then as a template.
+        || (holders.is_empty() && me.manifest_mark().is_none() && live.annotation(annotations::HOOK_RUN).is_some())
         || (are_manifests && others.iter().any(|peer| peer.owner.same_stack(owner)))
         || (holders.is_empty()
             && (is_implicit(id, live) || live.annotation(annotations::LEFT_BY) == Some(&heir(me, owner))));
@@ -192,7 +194,12 @@ pub(crate) enum Removal {
 }
 
 /// `pruning` is true when the object has left the manifest, and false when the resource goes.
-pub(crate) fn removal(me: &Holder, id: &ObjectId, live: &Metadata, pruning: bool) -> Removal {
+pub(crate) fn removal(
+    me: &Holder,
+    Entry { id, inherited, .. }: &Entry,
+    live: &Metadata,
+    pruning: bool,
+) -> Removal {
     let mut remaining = holders(live);
     let restore = remaining.last() == Some(me);
     if !remaining.contains(me) {
@@ -209,7 +216,7 @@ pub(crate) fn removal(me: &Holder, id: &ObjectId, live: &Metadata, pruning: bool
         Removal::Keep("CreateNamespace made it")
     } else if is_kept(live) {
         Removal::Keep("it is annotated keep")
-    } else if live.annotation(annotations::LEFT_BY).is_some() && !is_disposable {
+    } else if (*inherited || live.annotation(annotations::LEFT_BY).is_some()) && !is_disposable {
         // Otherwise the rollback of the resource that took it back would delete it.
         Removal::Keep("it was kept before, and is not annotated delete")
     } else if pruning && holds_data && !is_disposable {
@@ -220,7 +227,9 @@ pub(crate) fn removal(me: &Holder, id: &ObjectId, live: &Metadata, pruning: bool
 }
 
 pub(crate) fn is_kept(live: &Metadata) -> bool {
-    [annotations::ON_REMOVE, annotations::HELM_POLICY].iter().any(|key| live.annotation(key) == Some("keep"))
+    let mut policies =
+        [annotations::ON_REMOVE, annotations::HELM_POLICY].into_iter().filter_map(|key| live.annotation(key));
+    policies.any(|policy| policy.trim().eq_ignore_ascii_case("keep"))
 }
 
 fn is_implicit(id: &ObjectId, live: &Metadata) -> bool {
@@ -290,7 +299,7 @@ mod tests {
     fn removal_deletes_only_what_is_ours_alone_and_unprotected() {
         let mine = (annotations::HOLDERS, "me");
         let remove = |kind, name, annotations: &[_], pruning| {
-            removal(&holder("me"), &id(kind, name), &live(annotations), pruning)
+            removal(&holder("me"), &Entry::new(id(kind, name), "v1".into()), &live(annotations), pruning)
         };
         let leave = |restore| Removal::Leave { remaining: vec![holder("other")], restore };
         assert_eq!(remove("Secret", "a", &[mine], true), Removal::Delete);
@@ -309,7 +318,7 @@ mod tests {
             ("ConfigMap", "aws-auth", (annotations::ON_REMOVE, "delete")),
             ("Namespace", "a", (annotations::IMPLICIT, "true")),
             ("Secret", "a", (annotations::ON_REMOVE, "keep")),
-            ("Secret", "a", (annotations::HELM_POLICY, "keep")),
+            ("Secret", "a", (annotations::HELM_POLICY, " Keep")),
         ] {
             assert!(matches!(remove(kind, name, &[mine, extra], false), Removal::Keep(_)), "{kind} {name}");
         }

@@ -27,9 +27,10 @@ pub(crate) fn widen(inventory: &[Entry], objects: &[Object]) -> Vec<Entry> {
         .iter()
         .map(|object| {
             let digest = digest(object.body.get());
-            let settled =
-                dropped.remove(&object.id).is_some_and(|known| known.settled && known.digest == digest);
-            Entry { digest, settled, ..Entry::new(object.id.clone(), object.version.clone()) }
+            let known = dropped.remove(&object.id);
+            let settled = known.is_some_and(|known| known.settled && known.digest == digest);
+            let inherited = known.is_some_and(|known| known.inherited);
+            Entry { digest, settled, inherited, ..Entry::new(object.id.clone(), object.version.clone()) }
         })
         .collect();
     widened.extend(held().filter(|entry| dropped.contains_key(&entry.id)).cloned());

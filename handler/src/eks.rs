@@ -89,11 +89,6 @@ impl Connection {
         Resource::new(&self.cluster, RecordKey { state_namespace: STATE_NAMESPACE.into(), name })
     }
 
-    /// As `1.34`.
-    pub fn kubernetes_version(&self) -> &str {
-        self.description.version().unwrap_or_default()
-    }
-
     /// For a program that we run.
     pub fn kubeconfig(&self) -> Result<Value, Failure> {
         let authority = self.description.certificate_authority().and_then(|authority| authority.data());

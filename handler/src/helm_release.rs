@@ -33,15 +33,14 @@ async fn apply(invocation: &Invocation<'_>, model: HelmRelease) -> Result<Respon
     if invocation.previous::<HelmReleaseIdentifier>().is_some_and(|previous| previous != identifier) {
         return Err(lifecycle::not_updatable("ClusterName, Namespace and Name"));
     }
-    let model = HelmRelease { namespace: Some(identifier.namespace.clone()), ..model.without_attributes() };
+    let model = with_namespace(model);
     let release = ReleaseName { namespace: identifier.namespace.clone(), name: identifier.name.clone() };
-    let source = ChartSource::new(invocation, &model, &release)?;
-    let desired = Desired {
-        properties: json!(model),
-        render_inputs: json!(model.render_inputs()),
-        namespace: identifier.namespace.clone(),
-        create_namespace: model.create_namespace.unwrap_or(true),
-        wait: model.wait.unwrap_or(true),
+    let source = ChartSource::new(invocation, &model, &release);
+    let desired = desired_by(&model);
+    let imported = match invocation.request.rollback {
+        // The first update after the import was refused before it could record anything.
+        Some(true) => Some(desired_by(&model)),
+        _ => invocation.previous().map(|previous| desired_by(&with_namespace(previous))),
     };
     let options = ReleaseOptions {
         crds: match model.crds {
@@ -57,7 +56,13 @@ async fn apply(invocation: &Invocation<'_>, model: HelmRelease) -> Result<Respon
     let begin = async |connection: &Connection, call: &engine::Call| {
         connection
             .resource(name_of(&identifier))
-            .begin_release(call, &desired, options, &Renderer { source: &source, connection })
+            .begin_release(
+                call,
+                &desired,
+                imported.as_ref(),
+                options,
+                &Renderer { source: &source, connection },
+            )
             .await
     };
     lifecycle::change(invocation, change, begin, |report| Some(with_attributes(json!(model), report))).await
@@ -94,6 +99,21 @@ async fn list(
     Ok(lifecycle::listed(page, |ReleaseName { namespace, name }| {
         json!(HelmReleaseIdentifier { cluster_name: cluster_name.clone(), namespace, name })
     }))
+}
+
+/// As it is stored and returned.
+fn with_namespace(model: HelmRelease) -> HelmRelease {
+    HelmRelease { namespace: Some(model.identifier().namespace), ..model.without_attributes() }
+}
+
+fn desired_by(model: &HelmRelease) -> Desired {
+    Desired {
+        properties: json!(model),
+        render_inputs: json!(model.render_inputs()),
+        namespace: model.identifier().namespace,
+        create_namespace: model.create_namespace.unwrap_or(true),
+        wait: model.wait.unwrap_or(true),
+    }
 }
 
 fn name_of(identifier: &HelmReleaseIdentifier) -> ResourceName {

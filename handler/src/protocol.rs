@@ -20,6 +20,7 @@ pub(crate) struct Request {
     pub resource_type: Option<String>,
     pub stack_id: Option<String>,
     pub callback_context: Option<Value>,
+    pub rollback: Option<bool>,
     pub next_token: Option<String>,
     max_results: Option<usize>,
     pub request_data: RequestData,

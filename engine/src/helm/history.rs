@@ -27,6 +27,10 @@ pub(crate) struct Stub {
 pub(crate) struct History(pub Vec<Stub>);
 
 impl Stub {
+    pub fn uid(&self) -> &str {
+        &self.metadata.uid
+    }
+
     /// `None` if Helm has written it.
     pub fn operation(&self) -> Option<&str> {
         self.metadata.annotation(OPERATION_ANNOTATION)

@@ -39,6 +39,9 @@ pub trait Chart {
 
     /// The strings among its values, any of which may go into a Secret.
     fn inputs(&self) -> Vec<String>;
+
+    /// Masks its values in a failure to read what it has rendered.
+    fn redact(&self, failure: Failure) -> Failure;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,4 +68,7 @@ pub struct ReleaseSummary {
     pub chart: String,
     pub chart_version: String,
     pub app_version: String,
+    /// Of the revision's Secret, since numbers start again after an uninstall.
+    #[serde(default)]
+    pub(crate) secret_uid: String,
 }

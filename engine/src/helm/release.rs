@@ -112,7 +112,13 @@ impl Release {
         let Chart { metadata } = self.get("chart");
         let [chart, chart_version, app_version] =
             ["name", "version", "appVersion"].map(|key| metadata[key].text().to_owned());
-        ReleaseSummary { revision: self.get("version"), chart, chart_version, app_version }
+        ReleaseSummary {
+            revision: self.get("version"),
+            chart,
+            chart_version,
+            app_version,
+            secret_uid: String::new(),
+        }
     }
 
     /// Its objects, without the hooks.

@@ -34,6 +34,7 @@ pub struct Written {
 pub fn read(text: &str, substitutions: &Substitutions) -> Result<Vec<Written>, ManifestError> {
     let (masked, tokens) = substitution::mask(text, substitutions);
     let objects = read_masked(&masked, Converter::new(tokens))?;
+    refuse_duplicates(&objects)?;
     if objects.is_empty() { Err(ManifestError::Empty) } else { Ok(objects) }
 }
 
@@ -49,7 +50,7 @@ fn read_masked(masked: &str, converter: Converter) -> Result<Vec<Written>, Manif
             ManifestError::from(Located { document: document.number, line, problem })
         })
     })?;
-    refuse_duplicates(&reader.objects)?;
+
     Ok(reader.objects)
 }
 

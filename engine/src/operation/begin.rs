@@ -1,14 +1,15 @@
 //! Finds a call's operation in the record, or plans it and puts it there before anything is written.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Call, Desired, Opening, Operation, Resource, record_changed, superseded};
 use crate::cluster::Metadata;
-use crate::digest::digest;
+
 use crate::failure::{Failure, FailureKind};
 use crate::manifest::Written;
 
-use crate::record::{Action, OperationState, Record, Revision, RevisionInfo, Stored};
+use crate::object::ObjectId;
+use crate::record::{Action, OperationState, Record, Revision, Stored};
 use crate::{plan, redact};
 
 pub(super) enum Standing {
@@ -43,7 +44,7 @@ impl Resource {
         };
         self.check_name(call, &draft, false).await?;
         let render = async || {
-            let objects = self.place(read()?, &desired.namespace).await?;
+            let objects = self.place(read()?, &desired.namespace, &[]).await?;
             Ok(Revision {
                 secret_parts: redact::secret_parts(&objects, variables),
                 objects,
@@ -131,8 +132,21 @@ impl Resource {
         let revision = self.choose_revision(draft, desired, render).await?;
         let record = &mut draft.record;
         record.owner = call.owner.clone();
+        let known: HashSet<ObjectId> = record.inventory.iter().map(|entry| entry.id.clone()).collect();
         record.inventory = plan::widen(&record.inventory, &revision.objects);
         draft.seen = self.check_ownership(record, revision.objects.len()).await?;
+        // Helm's mark does not tell a release from an earlier one of its name, which has kept this.
+        if self.store.key.release().is_some() && !record.operation.restoring {
+            for (place, entry) in
+                record.inventory.iter_mut().enumerate().filter(|(_, entry)| !known.contains(&entry.id))
+            {
+                entry.inherited = draft
+                    .seen
+                    .get(&place)
+                    .and_then(Option::as_ref)
+                    .is_some_and(|live| !live.is_terminating());
+            }
+        }
 
         let options = plan::Options {
             dry_run: call.action == Action::Update,
@@ -172,12 +186,10 @@ impl Resource {
         desired: &Desired,
         render: impl AsyncFnOnce() -> Result<Revision, Failure>,
     ) -> Result<Revision, Failure> {
-        let properties_digest = digest(desired.properties.to_string());
-        let render_digest = digest(desired.render_inputs.to_string());
-
+        let new = desired.as_revision(record.last_revision_number + 1);
         let restored = record
             .revisions()
-            .find(|known| known.succeeded && known.properties_digest == properties_digest)
+            .find(|known| known.succeeded && known.properties_digest == new.properties_digest)
             .cloned();
         if let Some((base, restored)) = base.as_ref().zip(restored) {
             // The revision that is left is forgotten, so that a second try renders afresh.
@@ -186,18 +198,15 @@ impl Resource {
             return self.store.revision(base, record.current.insert(restored).number).await;
         }
 
-        let same_render = record.current.as_ref().filter(|current| current.render_digest == render_digest);
+        // With the very same properties, it is a second try at a failure, whose source may have been fixed.
+        let same_render = record.current.as_ref().filter(|current| {
+            current.render_digest == new.render_digest && current.properties_digest != new.properties_digest
+        });
         let revision = match base.as_ref().zip(same_render) {
             Some((base, current)) => self.store.revision(base, current.number).await?,
             None => render().await?,
         };
-        record.last_revision_number += 1;
-        let new = RevisionInfo {
-            number: record.last_revision_number,
-            properties_digest,
-            render_digest,
-            succeeded: false,
-        };
+        record.last_revision_number = new.number;
         if let Some(left) = record.current.replace(new).filter(|left| left.succeeded) {
             record.previous = Some(left);
         }

@@ -1,6 +1,6 @@
 //! The checks that need the cluster and come before the first write.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Resource;
 use crate::cluster::Metadata;
@@ -23,8 +23,10 @@ impl Resource {
         &self,
         mut written: Vec<Written>,
         default_namespace: &str,
+        chart_definitions: &[Object],
     ) -> Result<Vec<Object>, Failure> {
-        let defined = definitions(&written);
+        let defined =
+            definitions(chart_definitions.iter().chain(written.iter().map(|written| &written.object)));
         let defined_scope = |object: &Object| {
             let definition = defined.get(&(object.id.group.clone(), object.id.kind.clone()))?;
             definition.versions.contains(&object.version).then_some(definition.namespaced)
@@ -51,6 +53,13 @@ impl Resource {
                 }
             };
             object.id.settle_in(namespaced, default_namespace);
+        }
+        if self.store.key.release().is_some() {
+            // Helm lets the last of two win, and a user cannot mend someone else's chart.
+            let mut later = HashSet::new();
+            written.reverse();
+            written.retain(|written| later.insert(written.object.id.clone()));
+            written.reverse();
         }
         refuse_duplicates(&written)?;
         Ok(written.into_iter().map(|written| written.object).collect())
@@ -121,9 +130,9 @@ impl Resource {
     }
 }
 
-/// The kinds that the manifest defines itself, by group and kind.
-fn definitions(written: &[Written]) -> HashMap<(String, String), Definition> {
-    let crds = written.iter().map(|written| &written.object).filter(|object| object.id.group_kind() == CRD);
+/// The kinds that these objects define, by group and kind.
+fn definitions<'a>(objects: impl Iterator<Item = &'a Object>) -> HashMap<(String, String), Definition> {
+    let crds = objects.filter(|object| object.id.group_kind() == CRD);
     crds.map(|crd| {
         let spec = crd.body()["spec"].take();
         let served = spec["versions"].items().iter().filter(|version| version["served"] == true);

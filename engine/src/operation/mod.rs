@@ -24,11 +24,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::cluster::{Cluster, Metadata};
+use crate::digest::digest;
 use crate::failure::{Failure, FailureKind};
 use crate::helm::{Hook, ReleaseSummary};
 use crate::object::Object;
 use crate::ownership::Holder;
-use crate::record::{Action, Entry, Owner, Record, RecordKey, Revision, Store, Stored};
+use crate::record::{Action, Entry, Owner, Record, RecordKey, Revision, RevisionInfo, Store, Stored};
 
 /// One resource in one cluster.
 pub struct Resource {
@@ -148,6 +149,14 @@ impl Operation {
 
     fn holder(&self) -> Holder {
         Holder::new(&self.store.key, &self.stored.record.id)
+    }
+}
+
+impl Desired {
+    fn as_revision(&self, number: u32) -> RevisionInfo {
+        let [properties_digest, render_digest] =
+            [&self.properties, &self.render_inputs].map(|properties| digest(properties.to_string()));
+        RevisionInfo { number, properties_digest, render_digest, succeeded: false }
     }
 }
 

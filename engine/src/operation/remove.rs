@@ -50,10 +50,10 @@ impl Operation {
             cluster.observe(&kinds, batch.iter().map(|(place, entry)| (*place, entry.identity()))).await?;
 
         let mut departures = Vec::new();
-        for (place, Entry { id, version, retained, .. }) in batch {
+        for (place, entry @ Entry { id, version, retained, .. }) in batch {
             match live.remove(place).zip(kinds.any_version(id, version)) {
                 Some((live, kind)) => {
-                    let mut removal = ownership::removal(&me, id, &live, pruning);
+                    let mut removal = ownership::removal(&me, entry, &live, pruning);
                     // The user has renamed the resource, not deleted it.
                     if removal == Removal::Delete && *retained && self.stored.record.operation.replaced {
                         removal = Removal::Keep("it left the manifest before this resource was replaced");

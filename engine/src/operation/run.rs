@@ -151,10 +151,11 @@ impl Operation {
             Stop::Failed(failure) if failure.kind == FailureKind::Superseded => {
                 return Progress::Failed(failure);
             }
-            Stop::Failed(failure) => (failure, true),
+            Stop::Failed(failure) => (self.blame_hook(failure), true),
             Stop::OutOfTime(trouble) => {
                 let trouble =
                     timeout(WIND_DOWN, self.diagnose(&trouble)).await.ok().flatten().unwrap_or(trouble);
+                let trouble = self.blame_hook(trouble);
                 if budget.is_last_call() {
                     (budget.timed_out(trouble), true)
                 } else {

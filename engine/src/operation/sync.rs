@@ -75,9 +75,9 @@ impl Operation {
         let kinds = cluster.kinds(identities()).await?;
         let live = cluster.observe(&kinds, identities().enumerate()).await?;
         let deletions = concurrently(live, async |(number, live)| {
-            let (Entry { id, version, .. }, uid) = strays[number];
+            let (entry @ Entry { id, version, .. }, uid) = strays[number];
             if live.uid == *uid
-                && ownership::removal(&self.holder(), id, &live, false) == Removal::Delete
+                && ownership::removal(&self.holder(), entry, &live, false) == Removal::Delete
                 && let Some(kind) = kinds.any_version(id, version)
             {
                 cluster.delete(&kind.path(id), &live).await.map_err(|error| error.about(id))?;

@@ -38,7 +38,7 @@ impl Operation {
             Readiness::Waiting(why) => {
                 let failure = Failure::new(FailureKind::Waiting, format!("{} is not ready: {why}", entry.id))
                     .advise(
-                        "Fix the cause, allow more time, or annotate the object cfn-eks/wait: \"false\".",
+                        "Fix the cause, allow more time, set Wait to false, or annotate the object cfn-eks/wait: \"false\".",
                     );
                 this.unready.insert(*place, (entry.clone(), why));
                 Err(failure)

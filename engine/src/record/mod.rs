@@ -147,6 +147,9 @@ pub(crate) struct Entry {
     /// That definition has been seen ready or finished, or has been part of a success.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub settled: bool,
+    /// It was there before the release, kept by an earlier one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inherited: bool,
     /// It has left the manifest, and stays until the resource is deleted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub retained: bool,
@@ -217,7 +220,15 @@ impl Record {
 
 impl Entry {
     pub fn new(id: ObjectId, version: String) -> Self {
-        Self { id, version, digest: String::new(), settled: false, retained: false, released: false }
+        Self {
+            id,
+            version,
+            digest: String::new(),
+            settled: false,
+            inherited: false,
+            retained: false,
+            released: false,
+        }
     }
 
     /// What discovery needs to find the object.

@@ -15,9 +15,17 @@ use tokio::process::Command;
 
 use crate::eks::Connection;
 
+const RENDER_FLAGS: [&str; 5] = [
+    "--dry-run=server",
+    "--take-ownership",
+    "--disable-openapi-validation",
+    "--qps=500",
+    "--burst-limit=1000",
+];
+
 /// What Helm's message has when the cluster is at fault, and not the chart.
 const CLUSTER_TROUBLE: [(&str, FailureKind); 9] = [
-    ("provide credentials", FailureKind::Refused),
+    ("the server has asked for the client to provide credentials", FailureKind::Refused),
     ("Unauthorized", FailureKind::Refused),
     ("is forbidden: User", FailureKind::Refused),
     ("dial tcp", FailureKind::Unreachable),
@@ -44,21 +52,12 @@ impl Helm<'_> {
         } else {
             &["install"]
         };
-        let flags = [
-            "--dry-run=server",
-            "--output=json",
-            "--take-ownership",
-            "--disable-openapi-validation",
-            "--qps=500",
-            "--burst-limit=1000",
-        ];
-        self.run(&[action, &flags].concat(), chart, upgrade_from).await
+        self.run(&[action, &["--output=json"]].concat(), chart, upgrade_from).await
     }
 
     /// The CRDs of a chart that has no templates.
     pub async fn definitions(&self, chart: &Path) -> Result<String, Failure> {
-        let version = format!("--kube-version={}.0", self.connection.kubernetes_version());
-        self.run(&["template", "--include-crds", &version], chart, None).await
+        self.run(&["template", "--include-crds"], chart, None).await
     }
 
     async fn run(
@@ -78,7 +77,11 @@ impl Helm<'_> {
         command.env("HELM_MEMORY_DRIVER_DATA", self.file("releases.json", &json!(stand_in.as_slice()))?);
         command.env("KUBECONFIG", self.file("kubeconfig", &self.connection.kubeconfig()?)?);
         // It shares the function's 256 MB with us.
-        command.env("GOMEMLIMIT", "96MiB").args(arguments).arg(format!("--namespace={namespace}"));
+        command
+            .env("GOMEMLIMIT", "96MiB")
+            .args(arguments)
+            .args(RENDER_FLAGS)
+            .arg(format!("--namespace={namespace}"));
         for (number, values) in self.values.iter().enumerate() {
             command.arg("--values").arg(self.file(&format!("values-{number}.json"), values)?);
         }
@@ -132,9 +135,12 @@ fn failure(errors: &str) -> Option<Failure> {
     let message =
         message.split_once("FAILED: ").filter(|(verb, _)| verb.len() < 16).map_or(message, |(_, rest)| rest);
     let message = message.split("Use --debug flag").next().unwrap_or(message).trim();
+    // What a chart says through `fail` or `required` may have any words.
+    let is_the_charts =
+        ["execution error at (", "specifications of the schema"].iter().any(|words| message.contains(words));
     let kind = CLUSTER_TROUBLE
         .iter()
-        .find(|(words, _)| message.contains(words))
+        .find(|(words, _)| !is_the_charts && message.contains(words))
         .map_or(FailureKind::Invalid, |(_, kind)| *kind);
     Some(Failure::new(kind, format!("helm: {message}")))
 }

@@ -21,12 +21,13 @@ use crate::invocation::Invocation;
 use crate::source::{self, Sources, Url, invalid, parse_url, shown};
 use crate::substitution;
 
+const SHORTEST_SECRET_WORD: usize = 6;
+
 pub(crate) struct ChartSource<'a> {
     invocation: &'a Invocation<'a>,
     model: &'a HelmRelease,
     release: &'a ReleaseName,
-    location: Location,
-    values_urls: Vec<Url>,
+
     fetched: OnceCell<Fetched>,
 }
 
@@ -43,51 +44,41 @@ pub(crate) struct Renderer<'a> {
 }
 
 impl<'a> ChartSource<'a> {
-    /// Checks the properties, and fetches nothing yet.
-    pub fn new(
-        invocation: &'a Invocation<'a>,
-        model: &'a HelmRelease,
-        release: &'a ReleaseName,
-    ) -> Result<Self, Failure> {
-        let values_urls = model
+    /// Not even the properties are checked yet: a rollback must not depend on them.
+    pub fn new(invocation: &'a Invocation<'a>, model: &'a HelmRelease, release: &'a ReleaseName) -> Self {
+        Self { invocation, model, release, fetched: OnceCell::new() }
+    }
+
+    async fn fetch(&self, substitutions: &Substitutions) -> Result<Fetched, Failure> {
+        let location = Location::of(self.model)?;
+        let values_urls = self
+            .model
             .values_urls
             .iter()
             .flatten()
             .map(|url| parse_url("each of ValuesUrls", url, &["https", "s3"]));
-        let values_urls = values_urls.collect::<Result<_, _>>()?;
-        Ok(Self {
-            invocation,
-            model,
-            release,
-            location: Location::of(model)?,
-            values_urls,
-            fetched: OnceCell::new(),
-        })
-    }
-
-    async fn fetch(&self, substitutions: &Substitutions) -> Result<Fetched, Failure> {
+        let values_urls: Vec<Url> = values_urls.collect::<Result<_, _>>()?;
         let read = |text: &str, origin: &str| {
             read_values(text, substitutions).map_err(|problem| invalid(format!("{origin}, {problem}")))
         };
         let inline = read(self.model.values.as_deref().unwrap_or_default(), "Values")?;
         let sources =
-            Sources::new(self.invocation, self.model.credentials_secret.as_deref(), self.location.url())
-                .await?;
+            Sources::new(self.invocation, self.model.credentials_secret.as_deref(), location.url()).await?;
         let download = async {
             let mut values = Vec::new();
-            for url in &self.values_urls {
+            for url in &values_urls {
                 values.extend(read(&sources.get_text(url).await?, &shown(url))?);
             }
-            Ok((values, self.location.download(&sources).await?))
+            Ok((values, location.download(&sources).await?))
         };
-        let (mut values, archive) = download.await.map_err(|failure| redacted(failure, sources.secrets()))?;
+        let (mut values, archive) = download.await.map_err(|failure| sources.redact(failure))?;
         values.extend(inline);
         if let Some(expected) = &self.model.sha256 {
             source::check_sha256(&archive, expected, "Sha256")?;
         }
         let scratch = tempfile::tempdir().map_err(scratch_failure)?;
         let tree = Tree::unpack(&archive, scratch.path())
-            .map_err(|failure| failure.within(&shown(self.location.url())))?;
+            .map_err(|failure| failure.within(&shown(location.url())))?;
         Ok(Fetched { scratch, tree, values })
     }
 }
@@ -112,23 +103,13 @@ impl Renderer<'_> {
             &fetched.tree,
         ))
     }
-
-    /// Until a chart has rendered, nobody knows which of its values are secret.
-    fn without_inputs(&self, failure: Failure) -> Failure {
-        let inputs = self.inputs();
-        // The names of the chart and the release are in the paths of the templates.
-        let is_public = |input: &&String| {
-            self.source.model.chart.ends_with(*input) || **input == self.source.release.name
-        };
-        redacted(failure, inputs.iter().filter(|input| !is_public(input)).map(String::as_str))
-    }
 }
 
 impl Chart for Renderer<'_> {
     async fn definitions(&self) -> Result<String, Failure> {
         match self.helm().await? {
             (helm, Tree { definitions: Some(chart), .. }) => {
-                helm.definitions(chart).await.map_err(|failure| self.without_inputs(failure))
+                helm.definitions(chart).await.map_err(|failure| self.redact(failure))
             }
             _ => Ok(String::new()),
         }
@@ -136,7 +117,20 @@ impl Chart for Renderer<'_> {
 
     async fn render(&self, upgrade_from: Option<u32>) -> Result<String, Failure> {
         let (helm, tree) = self.helm().await?;
-        helm.render(&tree.root, upgrade_from).await.map_err(|failure| self.without_inputs(failure))
+        helm.render(&tree.root, upgrade_from).await.map_err(|failure| self.redact(failure))
+    }
+
+    /// Until a chart has rendered, nobody knows which of its values are secret. A parser may also
+    /// quote just a word of one.
+    fn redact(&self, failure: Failure) -> Failure {
+        let mut redactor = Redactor::default();
+        for input in self.inputs() {
+            let words =
+                input.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() >= SHORTEST_SECRET_WORD);
+            words.chain([input.as_str()]).for_each(|secret| redactor.add(secret.as_bytes()));
+        }
+        self.source.fetched.get().iter().for_each(|fetched| redactor.except(&fetched.tree.text()));
+        Failure { cause: redactor.redact(&failure.cause), ..failure }
     }
 
     fn inputs(&self) -> Vec<String> {
@@ -147,6 +141,7 @@ impl Chart for Renderer<'_> {
         while let Some(value) = open.pop() {
             match value {
                 Value::String(text) => inputs.push(text.clone()),
+                Value::Number(number) => inputs.push(number.to_string()),
                 Value::Array(items) => open.extend(items),
                 Value::Object(members) => open.extend(members.values()),
                 _ => {}
@@ -154,12 +149,6 @@ impl Chart for Renderer<'_> {
         }
         inputs
     }
-}
-
-fn redacted<'a>(failure: Failure, secrets: impl Iterator<Item = &'a str>) -> Failure {
-    let mut redactor = Redactor::default();
-    secrets.for_each(|secret| redactor.add(secret.as_bytes()));
-    Failure { cause: redactor.redact(&failure.cause), ..failure }
 }
 
 fn scratch_failure(error: std::io::Error) -> Failure {

@@ -20,6 +20,18 @@ pub(super) struct Tree {
 }
 
 impl Tree {
+    /// Its paths and its text, in which nothing is a user's secret.
+    pub fn text(&self) -> String {
+        let (mut text, mut open) = (String::new(), vec![self.root.clone()]);
+        while let Some(path) = open.pop() {
+            text.extend([&*path.to_string_lossy(), "\n", &fs::read_to_string(&path).unwrap_or_default()]);
+            open.extend(
+                children(&path).unwrap_or_default().into_iter().filter(|child| !child.ends_with("crds")),
+            );
+        }
+        text
+    }
+
     pub fn unpack(archive: &[u8], scratch: &Path) -> Result<Self, Failure> {
         let (mut unpacker, folder) = (Unpacker::default(), scratch.join("chart"));
         let format = unpacker.unpack(archive, &folder)?;

@@ -8,7 +8,7 @@ mod s3;
 
 use std::cell::OnceCell;
 
-use cfn_eks_engine::{Failure, FailureKind};
+use cfn_eks_engine::{Failure, FailureKind, Redactor};
 pub(crate) use reqwest::Url;
 
 use self::credentials::Credentials;
@@ -48,9 +48,14 @@ impl<'a> Sources<'a> {
             .map_err(|_| invalid(format!("{} is not UTF-8 text", shown(url))))
     }
 
-    /// Whatever must not appear in a message.
-    pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.credentials.iter().flat_map(Credentials::secrets)
+    /// A server may echo what it was sent, for instance in a redirect.
+    pub fn redact(&self, failure: Failure) -> Failure {
+        let mut redactor = Redactor::default();
+        self.credentials
+            .iter()
+            .flat_map(Credentials::secrets)
+            .for_each(|secret| redactor.add(secret.as_bytes()));
+        Failure { cause: redactor.redact(&failure.cause), ..failure }
     }
 }
 

@@ -61,7 +61,8 @@ fn a_release_is_read_back_as_it_was_given_and_goes_with_all_its_objects() {
     );
     assert!(world.history().is_empty() && app.record_secrets().is_empty());
     app.read().failed("NotFound", &[]);
-    app.create(&world.chart(&[&kept], json!({}))).succeeded();
+    app.create(&world.chart(&[&config_map("kept", "two")], json!({}))).succeeded();
+    app.delete().says(&["/kept: it was kept before"]).succeeded();
 }
 
 #[test]
@@ -125,7 +126,7 @@ fn a_bad_chart_or_bad_values_change_nothing_and_show_no_secret() {
     let mut rng = fastrand::Rng::with_seed(1);
     let large: String = (0..1_200_000).map(|_| rng.alphanumeric()).collect();
     let schema = r#"{"properties": {"password": {"pattern": "^[a-z]+$"}}}"#;
-    let cases: [((&str, &str), &[&str]); 7] = [
+    let cases: [((&str, &str), &[&str]); 10] = [
         (
             ("templates/bad.yaml", "a: 1\nb: {{ .Values.no.such }}"),
             &["app/templates/bad.yaml:2", "nil pointer"],
@@ -147,6 +148,21 @@ fn a_bad_chart_or_bad_values_change_nothing_and_show_no_secret() {
             ("Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0, kubeVersion: '<1.20.0'}"),
             &["kubeVersion: <1.20.0"],
         ),
+        (("templates/bad.yaml", "{{ fail \"dial tcp: provide credentials\" }}"), &["dial tcp"]),
+        (
+            (
+                "templates/bad.yaml",
+                "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: { {{ trimSuffix \"!\" .Values.password }}: 1} }",
+            ),
+            &["stringData.*** must be"],
+        ),
+        (
+            (
+                "templates/bad.yaml",
+                "{apiVersion: batch/v1, kind: Job, metadata: {generateName: a, annotations: {helm.sh/hook: pre-delete} } }",
+            ),
+            &["generateName"],
+        ),
         (("large.txt", &large), &["over the limit of 1 MiB"]),
     ];
     for (file, expected) in cases {
@@ -157,7 +173,7 @@ fn a_bad_chart_or_bad_values_change_nothing_and_show_no_secret() {
             "1.0.0",
             &[file, ("crds/a.yaml", &crd)],
             &[],
-            json!({"Values": "password: Hunter2!"}),
+            json!({"Values": "{password: Hunter2!, folder: templates}"}),
         );
         let response = world.release("App").create(&properties);
         assert!(!response.failed("InvalidRequest", expected).to_string().contains("Hunter2"), "{response}");
@@ -200,4 +216,34 @@ fn a_second_resource_of_the_same_name_is_refused_and_its_rollback_touches_nothin
     world.complete(&second.event("DELETE", &properties)).failed("NotFound", &["left alone"]);
     assert_eq!((world.objects_written(writes).len(), world.history().as_str()), (0, "1 deployed"));
     first.read().succeeded();
+}
+
+#[test]
+fn an_existing_crd_is_updated_only_after_the_checks_and_before_its_objects() {
+    let world = World::default();
+    world.create_foreign(&[NAMESPACE, &widget_crd(""), &config_map("taken", "theirs")]);
+    let schema = "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}";
+    let newer = widget_crd("").replace(
+        "versions: [",
+        &format!("versions: [{{name: v2, served: true, storage: false, {schema}}}, "),
+    );
+    let (files, object) = ([("crds/a.yaml", newer.as_str())], widget("a").replace("/v1", "/v2"));
+    let refused = own_chart(&world, "1.0.0", &files, &[&object, &config_map("taken", "ours")], json!({}));
+    world.release("App").create(&refused).failed("AlreadyExists", &[]);
+    assert_eq!(world.writes(), []);
+    world
+        .release("App")
+        .create(&own_chart(&world, "1.0.0", &files, &[&object, &object], json!({})))
+        .succeeded();
+    assert!(world.exists("widgets.v2.@.example/a"));
+}
+
+#[test]
+fn a_second_try_with_the_same_properties_fetches_the_mended_chart() {
+    let world = World::default();
+    let with =
+        |value| own_chart(&world, "1.0.0", &[("templates/a.yaml", &config_map("a", value))], &[], json!({}));
+    let mut app = world.release("App");
+    app.create(&with("12")).failed("InvalidRequest", &["expected string"]);
+    app.update(&with("mended")).succeeded();
 }

@@ -136,7 +136,7 @@ fn a_pod_hook_must_end_and_a_hook_does_not_replace_what_is_no_hook() {
     world
         .release("App")
         .create(&world.chart(&[&endless], json!({"TimeoutSeconds": 15})))
-        .failed("NotStabilized", &["/p is not ready: it has not completed"]);
+        .failed("NotStabilized", &["pre-install hook Pod", "/p is not ready: it has not completed"]);
 }
 
 #[test]
@@ -155,4 +155,27 @@ fn a_second_try_at_a_delete_does_not_repeat_the_hooks_whose_objects_have_gone() 
     world.kubectl(r#"patch service/web --type=merge --patch={"metadata":{"finalizers":null}}"#, "");
     app.delete().succeeded();
     assert_eq!((jobs_started(&world, 0).join(" "), world.history()), ("backup".into(), String::new()));
+}
+
+#[test]
+fn an_object_may_be_a_hook_and_a_template_and_a_delete_skips_hooks_that_cannot_start() {
+    let world = World::default();
+    world.create_foreign(&[NAMESPACE, &config_map("theirs", "one")]);
+    let homeless = with_metadata(&job("1", "", ""), "namespace: @-gone");
+    let objects = [
+        hook(&config_map("both", "hook"), "pre-install", &[]),
+        config_map("both", "template"),
+        hook(&config_map("theirs", "hook"), "pre-delete", &[]),
+        hook(&homeless, "post-delete", &[]),
+    ];
+    let mut app = world.release("App");
+    app.create(&world.chart(&objects.each_ref().map(String::as_str), json!({}))).succeeded();
+    assert_eq!(world.get("configmap/both")["data"]["key"], "template");
+    app.delete()
+        .says(&["Skipped the pre-delete hook ConfigMap", "Skipped the post-delete hook Job"])
+        .succeeded();
+    assert_eq!(
+        (&world.get("configmap/theirs")["data"]["key"], world.exists("configmap/both")),
+        (&json!("one"), false)
+    );
 }

@@ -167,3 +167,41 @@ fn helm_and_the_handler_make_the_same_objects_and_run_hooks_in_the_same_order() 
     assert!(order(&ours).len() > 20);
     assert_eq!(order(&ours), order(&theirs));
 }
+
+#[test]
+fn the_rollback_of_the_first_update_after_an_import_restores_what_helm_had_deployed() {
+    let world = World::default();
+    world.helm(HELM_4, "install app app-1.0.0.tgz --create-namespace", &[&config_map("a", "precious")]);
+    let mut app = world.release("App");
+    app.identifier = json!({"ClusterName": "sandbox", "Namespace": world.name, "Name": "app"});
+    let imported = app.read().succeeded().clone();
+    app.previous = imported.clone();
+
+    app.update(&world.chart(&[], json!({"Values": "[bad]"}))).failed("InvalidRequest", &[]);
+    app.update(&imported).succeeded();
+    assert_eq!(world.history(), "1 deployed");
+    app.update(
+        &world.chart(&[&config_map("a", "two"), &deployment("1").replace("image", "imag")], json!({})),
+    )
+    .failed("InvalidRequest", &[]);
+    assert_eq!(world.get("configmap/a")["data"]["key"], "two");
+    app.update(&imported).succeeded();
+    assert_eq!(
+        (&world.get("configmap/a")["data"]["key"], world.history().as_str()),
+        (&json!("precious"), "1 superseded, 2 failed, 3 deployed")
+    );
+}
+
+#[test]
+fn another_chart_that_someone_has_installed_under_the_name_is_not_uninstalled() {
+    let world = World::default();
+    let mut app = world.release("App");
+    app.create(&world.chart(&[], json!({}))).succeeded();
+    world.helm(HELM_4, "uninstall app", &[]);
+    let guestbook = cfn_eks_contract_tests::checkout().join("examples/charts/guestbook");
+    cfn_eks_contract_tests::succeed(world.helm_command(HELM_4, "install app --no-hooks").arg(guestbook));
+    app.delete().says(&["has installed the chart guestbook"]).succeeded();
+    assert!(
+        world.exists("deployment/app") && world.history() == "1 deployed" && app.record_secrets().is_empty()
+    );
+}

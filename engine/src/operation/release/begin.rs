@@ -13,18 +13,20 @@ use crate::helm::{
 };
 use crate::object::{JOB, Object};
 use crate::operation::begin::{Draft, Standing};
-use crate::operation::{Call, Desired, Opening, Resource};
+use crate::operation::{Call, Desired, Opening, Resource, record_changed};
 use crate::ownership::{self, Holder};
-use crate::record::{Entry, HelmOperation, HelmRevision, Revision};
+use crate::record::{Action, Entry, HelmOperation, HelmRevision, Revision};
 use crate::{plan, redact};
 
 impl Resource {
     /// One attempt to begin or resume the create or update of a release. Until it succeeds, this
-    /// call has written nothing but CRDs that the cluster lacked.
+    /// call has written nothing but CRDs that the cluster lacked. `imported` is what an update starts
+    /// from, in case the release has no record yet.
     pub async fn begin_release(
         &self,
         call: &Call,
         desired: &Desired,
+        imported: Option<&Desired>,
         options: ReleaseOptions,
         chart: &impl Chart,
     ) -> Result<Opening, Failure> {
@@ -37,6 +39,11 @@ impl Resource {
             release: self.store.key.release().ok_or_else(|| self.not_found())?,
         };
         let history = self.take_stock(call, &storage, &mut draft).await?;
+        if let Some(imported) = imported.filter(|_| draft.base.is_none())
+            && self.record_import(&storage, &history, &draft, imported, options).await?
+        {
+            return Err(record_changed());
+        }
         let upgrade_from = history.has_deployed().then(|| history.next_number() - 1);
         self.plan_apply(call, &mut draft, desired, async || {
             self.render(chart, upgrade_from, options, desired).await
@@ -75,6 +82,14 @@ impl Resource {
     ) -> Result<(), Failure> {
         let storage = Storage { cluster: &self.store.cluster, release };
         let history = self.take_stock(call, &storage, draft).await?;
+        if let Some(chart) = usurper(&storage, &history, draft).await? {
+            draft
+                .record
+                .operation
+                .notes
+                .insert(format!("Kept {release}: someone has installed the chart {chart} under that name"));
+            return Ok(());
+        }
         draft.plan_removal();
 
         // The hooks of a release that never worked may need objects that it never made.
@@ -89,7 +104,16 @@ impl Resource {
             && !self.skips_hooks(draft).await?
             && let Some(stored) = storage.read(source.number).await?
         {
-            hooks = stored.hooks(Event::Delete)?;
+            match stored.hooks(Event::Delete) {
+                Ok(readable) => hooks = readable,
+                Err(_) => drop(
+                    draft
+                        .record
+                        .operation
+                        .notes
+                        .insert("Skipped the delete hooks, of which one cannot be read".into()),
+                ),
+            }
         }
         let operation = &mut draft.record.operation;
         operation.plan = plan::to_uninstall(std::mem::take(&mut operation.plan), &hooks, is_uninstalling);
@@ -125,7 +149,12 @@ impl Resource {
     ) -> Result<History, Failure> {
         let history = storage.history().await?;
         self.check_name(call, draft, history.last().is_some()).await?;
-        history.check_unlocked(Timestamp::now(), call.timeout_seconds)?;
+        let timeout_seconds = if call.action == Action::Delete {
+            draft.record.operation.timeout_seconds
+        } else {
+            call.timeout_seconds
+        };
+        history.check_unlocked(Timestamp::now(), timeout_seconds)?;
 
         let inventory = &mut draft.record.inventory;
         let mut listed: HashSet<_> =
@@ -146,6 +175,8 @@ impl Resource {
         if history.last().is_none() {
             inventory.iter_mut().for_each(|entry| entry.settled = false);
             draft.record.release = None;
+            // And what was rendered as an upgrade is no install.
+            draft.record.current.iter_mut().for_each(|current| current.render_digest.clear());
         }
         Ok(history)
     }
@@ -162,7 +193,15 @@ impl Resource {
             let release =
                 release.ok_or_else(|| Failure::new(FailureKind::Corrupt, "helm has printed no release"))?;
             release.encode()?;
-            Ok::<_, Failure>((release.objects()?, release))
+            // A hook that cannot be read must fail now, and not the rollback or the delete.
+            let events = [Event::Install, Event::Upgrade, Event::Rollback, Event::Delete]
+                .into_iter()
+                .filter(|_| !options.skip_hooks);
+            let objects = events
+                .map(|event| release.hooks(event))
+                .try_for_each(|hooks| hooks.map(drop))
+                .and_then(|()| release.objects());
+            Ok::<_, Failure>((objects.map_err(|failure| chart.redact(failure))?, release))
         };
         let mut definitions = if options.crds == CrdPolicy::Skip {
             Vec::new()
@@ -170,14 +209,14 @@ impl Resource {
             super::definitions::read(&chart.definitions().await?)?
         };
         let mut rendered = render().await;
-        if self.create_missing_definitions(&definitions, options.crds, rendered.as_ref().err()).await? {
+        if self.create_missing_definitions(&definitions, rendered.as_ref().err()).await? {
             // Charts ask which kinds the cluster serves, and Helm installs the CRDs first.
             rendered = render().await;
         }
         let (written, release) = rendered?;
         definitions.retain(|_| options.crds == CrdPolicy::Update);
 
-        let objects = self.place(written, &desired.namespace).await?;
+        let objects = self.place(written, &desired.namespace, &definitions).await?;
         let hook_secrets = release.hook_secrets();
         let mut secret_parts = redact::secret_parts(&objects, &chart.inputs());
         secret_parts.extend(redact::secret_parts(&hook_secrets, &chart.inputs()));
@@ -225,7 +264,21 @@ fn is_deployed_already(draft: &Draft, history: &History) -> bool {
     let same_render = before
         .zip(draft.record.current.as_ref())
         .is_some_and(|(before, now)| before.render_digest == now.render_digest);
-    let last = history.last().filter(|last| last.status == Status::Deployed && last.operation().is_some());
+    let last = history.last().filter(|last| last.status == Status::Deployed);
     same_render
-        && last.zip(draft.record.release.as_ref()).is_some_and(|(last, ours)| last.number == ours.revision)
+        && last.zip(draft.record.release.as_ref()).is_some_and(|(last, ours)| last.uid() == ours.secret_uid)
+}
+
+/// The chart of a release that has nothing to do with ours but its name: someone has uninstalled
+/// ours and installed that.
+async fn usurper(storage: &Storage<'_>, history: &History, draft: &Draft) -> Result<Option<String>, Failure> {
+    let Some((ours, last)) = draft.record.release.as_ref().zip(history.last()) else { return Ok(None) };
+    if history.0.iter().any(|stub| stub.operation().is_some() || stub.uid() == ours.secret_uid) {
+        return Ok(None);
+    }
+    Ok(storage
+        .read(last.number)
+        .await?
+        .map(|release| release.summary().chart)
+        .filter(|chart| *chart != ours.chart))
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::cluster::{Cluster, Item, Path, concurrently};
 use crate::failure::{Failure, FailureKind};
-use crate::helm::{CrdPolicy, Release};
+use crate::helm::Release;
 use crate::json::Lenient;
 use crate::object::{CRD, Object};
 use crate::operation::{Operation, Resource};
@@ -24,13 +24,13 @@ pub(super) fn read(text: &str) -> Result<Vec<Object>, Failure> {
 }
 
 impl Resource {
-    /// Writes the definitions of which a version is not served, and waits until it is. Returns
+    /// Creates the definitions that are absent, and waits until they are served. Returns
     /// whether there were any. A chart that has failed to render gets none, unless it may have
     /// failed for lack of them.
     pub(super) async fn create_missing_definitions(
         &self,
         definitions: &[Object],
-        policy: CrdPolicy,
+
         failure: Option<&Failure>,
     ) -> Result<bool, Failure> {
         let cluster = &self.store.cluster;
@@ -48,9 +48,7 @@ impl Resource {
             return Ok(false);
         }
         let writes = concurrently(missing, async |definition| {
-            Ok::<_, Failure>(
-                write(cluster, definition, policy == CrdPolicy::Update).await?.then_some(definition),
-            )
+            Ok::<_, Failure>(write(cluster, definition, false).await?.then_some(definition))
         });
         let written: Vec<&Object> = writes.try_collect::<Vec<_>>().await?.into_iter().flatten().collect();
         for definition in &written {

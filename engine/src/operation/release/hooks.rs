@@ -25,7 +25,30 @@ struct Located {
     live: Option<Metadata>,
 }
 
+enum Started {
+    Yes,
+    /// A hook of a delete that can never start must not hold the delete up.
+    Not(Failure),
+}
+
 impl Operation {
+    /// Says so if the operation has stopped at a hook, and how to get past one that no template can fix.
+    pub(in crate::operation) fn blame_hook(&self, failure: Failure) -> Failure {
+        let Some(Step { task: Task::Hook(_, event), .. }) = self.stopped_at() else { return failure };
+        let failure = Failure { cause: format!("{} hook {}", event.name(), failure.cause), ..failure };
+        match event {
+            _ if is_of_delete(event) => failure.advise("To go on without it, run `helm uninstall --no-hooks` and delete again."),
+            HookEvent::Pre(Event::Rollback) | HookEvent::Post(Event::Rollback) => {
+                failure.advise("To go on without it, continue the rollback with this resource in --resources-to-skip, and then update it.")
+            }
+            _ => failure,
+        }
+    }
+
+    fn stopped_at(&self) -> Option<Step> {
+        self.stored.record.operation.plan.iter().find(|step| !step.pending.is_empty()).cloned()
+    }
+
     pub(in crate::operation) async fn run_hook(
         &mut self,
         step: usize,
@@ -40,8 +63,17 @@ impl Operation {
                 && let Some(located) = self.locate(hook, event).await?
             {
                 match task {
-                    HookStep::Start => self.start_hook(hook, located, event).await?,
-                    HookStep::Await => self.await_hook(located, event).await?,
+                    HookStep::Start => {
+                        if let Started::Not(reason) = self.start_hook(hook, located, event).await? {
+                            self.note(format!("Skipped the {} hook {}", event.name(), reason.cause));
+                            let awaiting =
+                                self.stored.record.operation.plan.get(step + 1).map(|next| next.task);
+                            if awaiting == Some(Task::Hook(HookStep::Await, event)) {
+                                self.done(step + 1, *number);
+                            }
+                        }
+                    }
+                    HookStep::Await => self.await_hook(located).await?,
                     HookStep::Delete => self.delete_hook(&located, event).await?,
                 }
             }
@@ -54,9 +86,7 @@ impl Operation {
     /// Deletes what Helm deletes when a hook has failed: that hook if its policy is `hook-failed`,
     /// and those before it whose policy is `hook-succeeded`.
     pub(in crate::operation) async fn clean_up_failed_hook(&mut self) -> Result<(), Failure> {
-        let stopped_at =
-            self.stored.record.operation.plan.iter().find(|step| !step.pending.is_empty()).cloned();
-        let Some(Step { task: Task::Hook(HookStep::Await, event), pending }) = stopped_at else {
+        let Some(Step { task: Task::Hook(HookStep::Await, event), pending }) = self.stopped_at() else {
             return Ok(());
         };
         let hooks = self.hooks().await?;
@@ -93,7 +123,7 @@ impl Operation {
             .await?
             .exact(&object.id, &object.version)
         {
-            Err(_) if matches!(event, HookEvent::Pre(Event::Delete) | HookEvent::Post(Event::Delete)) => {
+            Err(_) if is_of_delete(event) => {
                 return Ok(None);
             }
             other => other?,
@@ -112,15 +142,18 @@ impl Operation {
         hook: &Hook,
         Located { object, kind, mut live }: Located,
         event: HookEvent,
-    ) -> Result<(), Failure> {
+    ) -> Result<Started, Failure> {
         let (id, run) = (&object.id, self.run_id(event));
         if live.as_ref().is_some_and(|live| live.annotation(annotations::HOOK_RUN) == Some(&run)) {
-            return Ok(());
+            return Ok(Started::Yes);
         }
         self.confirm().await?;
         let cluster = &self.store.cluster;
         if let Some(old) = &live {
-            ownership::claim_hook(&self.holder(), id, old)?;
+            match ownership::claim_hook(&self.holder(), id, old) {
+                Err(taken) if is_of_delete(event) => return Ok(Started::Not(taken)),
+                other => other?,
+            }
             // Whatever its policy, an old Job would not run again, and a failed one would block for ever.
             let is_replaced = id.group_kind() != CRD
                 && (hook.is_workload() || hook.has_policy(DeletePolicy::BeforeHookCreation));
@@ -135,10 +168,16 @@ impl Operation {
         let mut body = write::guarded(&object, live.as_ref());
         write::add_metadata(&mut body, "annotations", json!({annotations::HOOK_RUN: run}));
         let applied = cluster.apply::<Item>(kind.path(id), HELM_FIELD_MANAGER, body).await;
-        applied.map(drop).map_err(|error| in_hook(event, error.about_writing(id)))
+        match applied {
+            // A namespace of the chart's own has gone before the last hooks.
+            Err(error) if is_of_delete(event) && error.missing_namespace().is_some() => {
+                Ok(Started::Not(error.about(id)))
+            }
+            other => other.map(|_| Started::Yes).map_err(|error| error.about_writing(id)),
+        }
     }
 
-    async fn await_hook(&mut self, Located { object, .. }: Located, event: HookEvent) -> Result<(), Failure> {
+    async fn await_hook(&mut self, Located { object, .. }: Located) -> Result<(), Failure> {
         let entry = Entry::new(object.id, object.version);
         let (id, started) = (&entry.id, self.stored.record.operation.started);
         let (kind, why) = match wait::look(&self.store.cluster, &entry, started, true).await? {
@@ -153,7 +192,7 @@ impl Operation {
             }
         };
         self.confirm().await?;
-        Err(in_hook(event, Failure::new(kind, why)))
+        Err(Failure::new(kind, why))
     }
 
     async fn delete_hook(
@@ -175,12 +214,6 @@ impl Operation {
     }
 }
 
-fn in_hook(event: HookEvent, failure: Failure) -> Failure {
-    let failure = Failure { cause: format!("{} hook {}", event.name(), failure.cause), ..failure };
-    match event {
-        HookEvent::Pre(Event::Delete) | HookEvent::Post(Event::Delete) => {
-            failure.advise("To go on without it, run `helm uninstall --no-hooks` and delete again.")
-        }
-        _ => failure,
-    }
+fn is_of_delete(event: HookEvent) -> bool {
+    matches!(event, HookEvent::Pre(Event::Delete) | HookEvent::Post(Event::Delete))
 }

@@ -3,6 +3,7 @@
 mod begin;
 mod definitions;
 mod hooks;
+mod import;
 mod revisions;
 
 use super::Operation;

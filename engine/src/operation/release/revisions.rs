@@ -125,8 +125,10 @@ impl Operation {
         if record.operation.helm.is_none() {
             return Ok(record.release.clone());
         }
-        let revision =
-            self.storage()?.history().await?.of_operation(&record.operation.id).map_or(0, |ours| ours.number);
-        Ok(Some(ReleaseSummary { revision, ..self.helm_revision()?.release.summary() }))
+        let history = self.storage()?.history().await?;
+        let ours = history.of_operation(&record.operation.id);
+        let (revision, secret_uid) =
+            ours.map(|ours| (ours.number, ours.uid().to_owned())).unwrap_or_default();
+        Ok(Some(ReleaseSummary { revision, secret_uid, ..self.helm_revision()?.release.summary() }))
     }
 }

@@ -1,0 +1,52 @@
+//! Gives a release that Helm has installed its first record.
+
+use crate::digest::digest;
+use crate::failure::Failure;
+use crate::helm::{History, ReleaseOptions, ReleaseSummary, Storage};
+use crate::operation::begin::Draft;
+use crate::operation::{Desired, Resource};
+use crate::plan;
+use crate::record::{HelmRevision, Outcome, Revision, RevisionInfo};
+
+impl Resource {
+    /// Stores Helm's deployed revision as a successful one with the properties of the import. So the
+    /// rollback of the first update restores that revision, and does not render those properties,
+    /// which may lack the values or name a source that has gone. Returns whether it has written.
+    pub(super) async fn record_import(
+        &self,
+        storage: &Storage<'_>,
+        history: &History,
+        draft: &Draft,
+        imported: &Desired,
+        options: ReleaseOptions,
+    ) -> Result<bool, Failure> {
+        let Some(deployed) = history.recent().first().filter(|_| history.has_deployed()) else {
+            return Ok(false);
+        };
+        let Some(release) = storage.read(deployed.number).await? else { return Ok(false) };
+        let objects = self.place_served(release.objects_as_stored(), &storage.release.namespace).await?;
+
+        let mut record = draft.record.clone();
+        record.id = digest(format!("import {}", record.id));
+        record.operation.id.clone_from(&record.id);
+        record.operation.outcome = Some(Outcome::Succeeded);
+        record.inventory = plan::widen(&record.inventory, &objects);
+        record.inventory.iter_mut().for_each(|entry| entry.settled = true);
+        record.last_revision_number = 1;
+        record.current = Some(RevisionInfo { succeeded: true, ..imported.as_revision(1) });
+        record.release = Some(ReleaseSummary { secret_uid: deployed.uid().to_owned(), ..release.summary() });
+        let helm = HelmRevision {
+            release,
+            definitions: Vec::new(),
+            skip_hooks: options.skip_hooks,
+            max_history: options.max_history,
+        };
+        let revision = Revision {
+            properties: imported.properties.clone(),
+            objects,
+            secret_parts: Vec::new(),
+            helm: Some(helm),
+        };
+        self.store.save(None, record, Some(&revision)).await.map(|_| true)
+    }
+}
