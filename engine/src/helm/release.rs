@@ -16,7 +16,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::ReleaseSummary;
 use crate::failure::{Failure, FailureKind};
 use crate::json::{self, Lenient};
-use crate::manifest::{self, ManifestError, Written};
+use crate::manifest::{self, Written};
 use crate::object::Object;
 use crate::yaml::MAX_EXPANDED_BYTES;
 
@@ -138,8 +138,7 @@ impl Release {
     /// Reads what Helm has rendered. An error names the template, since its line means nothing to
     /// the user.
     pub fn read_rendered(text: &str, origin: &str) -> Result<Vec<Written>, Failure> {
-        manifest::read_verbatim(text).map_err(|error| {
-            let ManifestError::At(at) = error else { return error.into() };
+        manifest::read_verbatim(text).map_err(|at| {
             let source =
                 text.lines().take(at.line).filter_map(|line| line.strip_prefix(SOURCE_COMMENT)).last();
             Failure::new(

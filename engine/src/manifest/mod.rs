@@ -33,21 +33,24 @@ pub struct Written {
 
 pub fn read(text: &str, substitutions: &Substitutions) -> Result<Vec<Written>, ManifestError> {
     let (masked, tokens) = substitution::mask(text, substitutions);
-    let objects = read_masked(&masked, Converter::new(tokens))?;
+    let objects =
+        read_masked(&masked, Converter::new(tokens)).map_err(|problem| problem.explained_by(text))?;
     refuse_duplicates(&objects)?;
     if objects.is_empty() { Err(ManifestError::Empty) } else { Ok(objects) }
 }
 
 /// For what a program has rendered, which has no placeholders and may have no objects.
-pub(crate) fn read_verbatim(text: &str) -> Result<Vec<Written>, ManifestError> {
+pub(crate) fn read_verbatim(text: &str) -> Result<Vec<Written>, Located<Problem>> {
     read_masked(text, Converter::new(substitution::mask("", &Substitutions::default()).1))
 }
 
-fn read_masked(masked: &str, converter: Converter) -> Result<Vec<Written>, ManifestError> {
+fn read_masked(masked: &str, converter: Converter) -> Result<Vec<Written>, Located<Problem>> {
     let mut reader = Reader { converter, objects: Vec::new() };
     yaml::documents(masked, |document| {
-        reader.read(&document.root, document.number, None).map_err(|(line, problem)| {
-            ManifestError::from(Located { document: document.number, line, problem })
+        reader.read(&document.root, document.number, None).map_err(|(line, problem)| Located {
+            document: document.number,
+            line,
+            problem,
         })
     })?;
 
@@ -66,7 +69,8 @@ pub fn read_values(text: &str, substitutions: &Substitutions) -> Result<Vec<Valu
         };
         maps.push(map.map_err(|(line, problem)| Located { document: number, line, problem })?);
         Ok::<_, Located<Problem>>(())
-    })?;
+    })
+    .map_err(|problem| problem.explained_by(text))?;
     Ok(maps)
 }
 

@@ -44,6 +44,8 @@ pub enum Problem {
         "an unquoted value that starts with ! is a YAML tag, and would leave the value empty; put it in quotes"
     )]
     BareTag,
+    #[error("the line has a no-break space, which YAML does not take for a space; replace it")]
+    NoBreakSpace,
     #[error("values must be a map of names to values")]
     NotValues,
     #[error("the values exceed the limit of {} MiB", MAX_OBJECT_BYTES >> 20)]
@@ -68,8 +70,20 @@ impl From<Located<YamlProblem>> for Located<Problem> {
     }
 }
 
-impl From<Located<YamlProblem>> for ManifestError {
-    fn from(problem: Located<YamlProblem>) -> Self {
-        Self::At(problem.into())
+impl Located<Problem> {
+    /// Text that is pasted from a web page looks right and is not. Says so if that may be the cause.
+    pub(super) fn explained_by(self, text: &str) -> Self {
+        let is_structural = matches!(
+            self.problem,
+            Problem::Yaml(YamlProblem::Syntax { .. }) | Problem::NotAnObject | Problem::NotValues
+        );
+        // The parser may notice only on the next line.
+        let mut nearby = (1..).zip(text.lines()).skip(self.line.saturating_sub(2)).take(2);
+        match nearby
+            .find(|(_, line)| line.trim_start_matches(' ').starts_with('\u{a0}') || line.contains(":\u{a0}"))
+        {
+            Some((line, _)) if is_structural => Self { line, problem: Problem::NoBreakSpace, ..self },
+            _ => self,
+        }
     }
 }

@@ -149,6 +149,8 @@ fn errors_give_document_line_and_fix() {
         ("a: {{ .Values.a }}".to_owned(), "line 5: a key is empty, null, a list or a map"),
         (format!("{HEAD}{HEAD}"), "line 8: the object has a second apiVersion; is a `---` missing"),
         ("a: !48151623".to_owned(), "line 5: an unquoted value that starts with ! is a YAML tag"),
+        ("a:\u{a0}b".to_owned(), "line 5: the line has a no-break space"),
+        ("a: b\nc:\u{a0}d\ne: f".to_owned(), "line 6: the line has a no-break space"),
         ("a: .inf".to_owned(), "line 5: JSON has no infinity"),
         ("a: &a [*a]".to_owned(), "line 5: an alias refers to the node that contains it"),
         ("a: {<<: 1}".to_owned(), "line 5: `<<` needs a map"),
