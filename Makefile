@@ -1,5 +1,6 @@
 ORG ?= AWS
 DIST ?= dist
+BIN ?= $(HOME)/.cargo/bin
 # A prebuilt handler to package in place of a release build.
 BOOTSTRAP ?=
 # A packaged chart whose install the benchmark also measures.
@@ -53,8 +54,8 @@ schema: build
 	"$(TARGET)/debug/cfn-eks" schema Manifest > aws-k8s-manifest.json
 	"$(TARGET)/debug/cfn-eks" schema HelmRelease > aws-k8s-helmrelease.json
 
-install: $(CONTROL_PLANE)
-	cargo install --locked --path cli
+install: $(CONTROL_PLANE) build
+	install -D "$(TARGET)/debug/cfn-eks" "$(BIN)/cfn-eks"
 
 tools: $(CONTROL_PLANE) $(PYTHON_TOOLS) $(HELM_3) $(REGISTRY)
 
