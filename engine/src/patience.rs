@@ -119,7 +119,7 @@ pub async fn persevere<T>(
 }
 
 fn no_answer() -> Failure {
-    Failure::new(FailureKind::Unreachable, "the cluster has not answered every request yet")
+    Failure::new(FailureKind::Unreachable, "the cluster, a source or the rendering has not finished yet")
 }
 
 #[cfg(test)]
