@@ -200,7 +200,7 @@ fn a_rollback_skips_what_the_server_cannot_undo() {
 fn an_unreachable_webhook_is_waited_out() {
     let world = World::default();
     world.create_foreign(&[NAMESPACE, UNREACHABLE_WEBHOOK]);
-    let properties = world.manifest_with(&[&config_map("a", "one")], json!({"TimeoutSeconds": 5}));
+    let properties = world.manifest_with(&[&config_map("a", "one")], json!({"TimeoutSeconds": 12}));
     let mut first = world.resource("First");
     first.create(&properties).failed("NotStabilized", &["failed calling webhook \"down.example.com\""]);
     first.delete().succeeded();
@@ -237,7 +237,7 @@ fn objects_go_to_their_own_namespace_or_the_default_one_or_none() {
 fn without_create_namespace_a_missing_one_is_an_error() {
     let world = World::default();
     let properties = world
-        .manifest_with(&[&config_map("a", "one")], json!({"CreateNamespace": false, "TimeoutSeconds": 5}));
+        .manifest_with(&[&config_map("a", "one")], json!({"CreateNamespace": false, "TimeoutSeconds": 12}));
     world
         .resource("Web")
         .create(&properties)

@@ -119,9 +119,9 @@ fn a_custom_resource_is_awaited_until_its_condition_is_about_this_generation() {
             json!({"TimeoutSeconds": timeout}),
         )
     };
-    web.update(&larger(6)).failed("NotStabilized", &["about an earlier generation"]);
+    web.update(&larger(12)).failed("NotStabilized", &["about an earlier generation"]);
     report("False", 2);
-    web.update(&larger(7)).failed("NotStabilized", &["Ready=False: Testing"]);
+    web.update(&larger(13)).failed("NotStabilized", &["Ready=False: Testing"]);
     report("True", 2);
     web.update(&larger(100)).succeeded();
 }
