@@ -56,6 +56,11 @@ pub struct Object {
 }
 
 impl Object {
+    /// What discovery needs to find the object.
+    pub(crate) fn identity(&self) -> (&ObjectId, &str) {
+        (&self.id, &self.version)
+    }
+
     pub fn body(&self) -> Value {
         // A RawValue is valid JSON, and the manifest reader has limited its depth.
         json::parse(self.body.get().as_bytes()).unwrap_or_default()

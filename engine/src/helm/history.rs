@@ -58,12 +58,13 @@ impl History {
         &installed[worked(Status::Deployed).or(worked(Status::Superseded)).unwrap_or(0)..]
     }
 
-    /// Until then, charts must see an install.
-    pub fn has_deployed(&self) -> bool {
+    /// The last revision that worked, unless the release has been uninstalled since. Until there is
+    /// one, charts must see an install.
+    pub fn deployed(&self) -> Option<&Stub> {
+        let is_installed = self.last().is_some_and(|last| last.status != Status::Uninstalling);
         self.recent()
             .first()
-            .is_some_and(|first| matches!(first.status, Status::Deployed | Status::Superseded))
-            && self.last().is_some_and(|last| last.status != Status::Uninstalling)
+            .filter(|first| is_installed && matches!(first.status, Status::Deployed | Status::Superseded))
     }
 
     /// Someone else's pending revision is waited for while it is young enough to be at work.
@@ -261,7 +262,7 @@ mod tests {
         ] {
             let history = history(statuses);
             assert_eq!(
-                (history.has_deployed(), history.recent().len()),
+                (history.deployed().is_some(), history.recent().len()),
                 (has_deployed, recent),
                 "{statuses:?}"
             );

@@ -86,7 +86,10 @@ impl Resource {
                 return Ok(Standing::Begun(self.resume(stored)));
             }
             Some(stored) if stored.record.id == *id => return Err(superseded()),
-            Some(stored) => (Some(stored.clone()), stored.record.operations()),
+            Some(stored) => {
+                let earlier = stored.record.operations();
+                (Some(stored), earlier)
+            }
             None => (None, self.store.tombstone().await?),
         };
         if base.is_none() && call.action == Action::Delete && (call.recorded || earlier.last() == Some(id)) {

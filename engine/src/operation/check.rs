@@ -7,7 +7,7 @@ use crate::cluster::Metadata;
 use crate::failure::Failure;
 use crate::json::Lenient;
 use crate::manifest::{Written, refuse_duplicates};
-use crate::object::{CRD, JOB, Object};
+use crate::object::{CRD, JOB, Object, ObjectId};
 use crate::ownership::{self, Holder};
 use crate::record::{Entry, Record};
 
@@ -33,8 +33,7 @@ impl Resource {
         };
         let undefined =
             written.iter().map(|written| &written.object).filter(|object| defined_scope(object).is_none());
-        let kinds =
-            self.store.cluster.kinds(undefined.map(|object| (&object.id, object.version.as_str()))).await?;
+        let kinds = self.store.cluster.kinds(undefined.map(Object::identity)).await?;
 
         for Written { object, document, line } in &mut written {
             let namespaced = match defined_scope(object) {
@@ -71,11 +70,7 @@ impl Resource {
         objects: Vec<Object>,
         default_namespace: &str,
     ) -> Result<Vec<Object>, Failure> {
-        let kinds = self
-            .store
-            .cluster
-            .kinds(objects.iter().map(|object| (&object.id, object.version.as_str())))
-            .await?;
+        let kinds = self.store.cluster.kinds(objects.iter().map(Object::identity)).await?;
         let place = |mut object: Object| {
             object
                 .id
@@ -93,7 +88,7 @@ impl Resource {
         wanted: usize,
     ) -> Result<HashMap<usize, Option<Metadata>>, Failure> {
         let me = Holder::new(&self.store.key, &record.id);
-        let mut live = self.observe(&record.inventory[..wanted]).await?;
+        let mut live = self.observe(record.inventory[..wanted].iter().map(Entry::identity)).await?;
         let peers = super::peers::load(&self.store, live.values(), Some(&me)).await?;
         let is_installed = self.store.key.release().is_none() || record.release.is_some();
         let mut seen = HashMap::with_capacity(wanted);
@@ -119,14 +114,20 @@ impl Resource {
             return Ok(false);
         }
         let me = Holder::new(&self.store.key, &record.id);
-        let mut holders =
-            self.observe(&record.inventory).await?.into_values().map(|live| ownership::holders(&live));
+        let mut holders = self
+            .observe(record.inventory.iter().map(Entry::identity))
+            .await?
+            .into_values()
+            .map(|live| ownership::holders(&live));
         Ok(record.operation.replaced || holders.any(|holders| holders.len() > 1 && holders.contains(&me)))
     }
 
-    async fn observe(&self, entries: &[Entry]) -> Result<HashMap<usize, Metadata>, Failure> {
-        let (cluster, identities) = (&self.store.cluster, || entries.iter().map(Entry::identity));
-        cluster.observe(&cluster.kinds(identities()).await?, identities().enumerate()).await
+    pub(super) async fn observe<'a>(
+        &self,
+        identities: impl Iterator<Item = (&'a ObjectId, &'a str)> + Clone,
+    ) -> Result<HashMap<usize, Metadata>, Failure> {
+        let cluster = &self.store.cluster;
+        cluster.observe(&cluster.kinds(identities.clone()).await?, identities.enumerate()).await
     }
 }
 

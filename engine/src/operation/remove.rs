@@ -64,8 +64,7 @@ impl Operation {
             }
         }
         let earlier = earlier_versions(store, &departures).await?;
-        let earlier_kinds =
-            cluster.kinds(earlier.values().map(|object| (&object.id, object.version.as_str()))).await?;
+        let earlier_kinds = cluster.kinds(earlier.values().map(Object::identity)).await?;
         let heir = ownership::heir(&me, &self.stored.record.owner);
         let remover = Remover { store, me, heir, pruning, earlier, earlier_kinds };
 

@@ -34,17 +34,14 @@ impl Resource {
             Standing::Begun(opening) => return Ok(opening),
             Standing::New(draft) => *draft,
         };
-        let storage = Storage {
-            cluster: &self.store.cluster,
-            release: self.store.key.release().ok_or_else(|| self.not_found())?,
-        };
+        let storage = self.storage()?;
         let history = self.take_stock(call, &storage, &mut draft).await?;
         if let Some(imported) = imported.filter(|_| draft.base.is_none())
             && self.record_import(&storage, &history, &draft, imported, options).await?
         {
             return Err(record_changed());
         }
-        let upgrade_from = history.has_deployed().then(|| history.next_number() - 1);
+        let upgrade_from = history.deployed().map(|_| history.next_number() - 1);
         self.plan_apply(call, &mut draft, desired, async || {
             self.render(chart, upgrade_from, options, desired).await
         })
@@ -94,11 +91,7 @@ impl Resource {
 
         // The hooks of a release that never worked may need objects that it never made.
         let is_uninstalling = history.last().is_some_and(|last| last.status == Status::Uninstalling);
-        let source = if is_uninstalling {
-            history.last()
-        } else {
-            history.recent().first().filter(|_| history.has_deployed())
-        };
+        let source = if is_uninstalling { history.last() } else { history.deployed() };
         let mut hooks = Vec::new();
         if let Some(source) = source
             && !self.skips_hooks(draft).await?
@@ -126,18 +119,15 @@ impl Resource {
 
     /// A release that has no record, as READ shows it for an import.
     pub async fn read_foreign_release(&self) -> Result<ReleaseSummary, Failure> {
-        let storage = Storage {
-            cluster: &self.store.cluster,
-            release: self.store.key.release().ok_or_else(|| self.not_found())?,
-        };
+        let storage = self.storage()?;
         let history = storage.history().await?;
-        let shown = history
-            .recent()
-            .first()
-            .filter(|_| history.has_deployed())
-            .or(history.last())
-            .ok_or_else(|| self.not_found())?;
+        let shown = history.deployed().or(history.last()).ok_or_else(|| self.not_found())?;
         Ok(storage.read(shown.number).await?.ok_or_else(|| self.not_found())?.summary())
+    }
+
+    fn storage(&self) -> Result<Storage<'_>, Failure> {
+        let release = self.store.key.release().ok_or_else(|| self.not_found())?;
+        Ok(Storage { cluster: &self.store.cluster, release })
     }
 
     /// Reads Helm's history, and adds to the inventory what the `helm` command has made.
@@ -217,9 +207,9 @@ impl Resource {
         definitions.retain(|_| options.crds == CrdPolicy::Update);
 
         let objects = self.place(written, &desired.namespace, &definitions).await?;
-        let hook_secrets = release.hook_secrets();
-        let mut secret_parts = redact::secret_parts(&objects, &chart.inputs());
-        secret_parts.extend(redact::secret_parts(&hook_secrets, &chart.inputs()));
+        let (hook_secrets, inputs) = (release.hook_secrets(), chart.inputs());
+        let mut secret_parts = redact::secret_parts(&objects, &inputs);
+        secret_parts.extend(redact::secret_parts(&hook_secrets, &inputs));
         secret_parts.extend(
             redact::secret_values(&hook_secrets).iter().map(|value| String::from_utf8_lossy(value).into()),
         );
@@ -233,12 +223,10 @@ impl Resource {
     }
 
     async fn check_hooks(&self, release: &ReleaseName, hooks: &[Hook]) -> Result<(), Failure> {
-        let cluster = &self.store.cluster;
         let objects = self
             .place_served(hooks.iter().map(|hook| hook.written.object.clone()).collect(), &release.namespace)
             .await?;
-        let identities = || objects.iter().map(|object| (&object.id, object.version.as_str()));
-        let live = cluster.observe(&cluster.kinds(identities()).await?, identities().enumerate()).await?;
+        let live = self.observe(objects.iter().map(Object::identity)).await?;
         live.iter().try_for_each(|(number, live)| {
             ownership::claim_hook(&Holder::Release(release.clone()), &objects[*number].id, live)
         })

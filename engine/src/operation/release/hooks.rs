@@ -118,11 +118,7 @@ impl Operation {
     /// `None` for a hook of a delete whose kind has gone, which must not hold the delete up.
     async fn locate(&self, hook: &Hook, event: HookEvent) -> Result<Option<Located>, Failure> {
         let (cluster, mut object) = (&self.store.cluster, hook.written.object.clone());
-        let kind = match cluster
-            .kinds([(&object.id, object.version.as_str())])
-            .await?
-            .exact(&object.id, &object.version)
-        {
+        let kind = match cluster.kinds([object.identity()]).await?.exact(&object.id, &object.version) {
             Err(_) if is_of_delete(event) => {
                 return Ok(None);
             }

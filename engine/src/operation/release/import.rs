@@ -20,7 +20,7 @@ impl Resource {
         imported: &Desired,
         options: ReleaseOptions,
     ) -> Result<bool, Failure> {
-        let Some(deployed) = history.recent().first().filter(|_| history.has_deployed()) else {
+        let Some(deployed) = history.deployed() else {
             return Ok(false);
         };
         let Some(release) = storage.read(deployed.number).await? else { return Ok(false) };
