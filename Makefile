@@ -18,7 +18,7 @@ PYTHON_TOOLS := .tools/venv/.installed
 HELM_3 := .tools/bin/helm3
 REGISTRY := .tools/bin/docker-registry
 
-.PHONY: build demo test lint release bench package schema install tools
+.PHONY: build demo test faults lint release bench package schema install tools
 .NOTPARALLEL:
 
 build:
@@ -31,6 +31,9 @@ demo: $(CONTROL_PLANE) build
 # The black-box tests mostly wait, so more of them run at once than there are cores.
 test: tools $(if $(ONLY),,lint) build
 	cargo test --locked --workspace --no-fail-fast -- --test-threads 8 $(ONLY)
+
+faults: tools build
+	FAULTS=all cargo test --locked --workspace --no-fail-fast -- --nocapture faults::
 
 lint: tools
 	cargo fmt --all --check

@@ -10,7 +10,7 @@ pub mod yaml;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, RwLock};
 use std::time::{Duration, Instant};
 
 use cfn_eks_sandbox::{DEFAULT_CLUSTER_NAME, Sandbox};
@@ -22,6 +22,9 @@ pub use self::world::{World, Write};
 
 pub static SANDBOX: LazyLock<Sandbox> =
     LazyLock::new(|| Sandbox::start(DEFAULT_CLUSTER_NAME).unwrap_or_else(|error| panic!("{error}")));
+
+/// There is one `aws-auth`. Tests that keep to entries of their own share it, and others have it alone.
+pub static AWS_AUTH: RwLock<()> = RwLock::new(());
 
 pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()

@@ -3,7 +3,7 @@
 use cfn_eks_sandbox::Target;
 use serde_json::{Value, json};
 
-use crate::World;
+use crate::{Verdict, World};
 
 pub struct Resource<'a> {
     world: &'a World,
@@ -32,7 +32,11 @@ impl<'a> Resource<'a> {
     }
 
     pub fn complete(&mut self, event: &Value) -> Value {
-        let response = self.world.complete(event);
+        self.accept(self.world.complete(event))
+    }
+
+    /// Takes note of an operation's last response.
+    pub fn accept(&mut self, response: Value) -> Value {
         if let Some(model) = response.get("resourceModel") {
             self.identifier = json!({"ClusterName": model["ClusterName"], "Name": model["Name"]});
             if self.target.type_name.ends_with("HelmRelease") {
@@ -53,6 +57,14 @@ impl<'a> Resource<'a> {
 
     pub fn read(&self) -> Value {
         self.world.complete(&self.event("READ", &Value::Null))
+    }
+
+    #[track_caller]
+    pub fn drift(&self) -> Vec<String> {
+        let response = self.read();
+        assert_eq!(response.get("message"), None);
+        let lines = response.succeeded()["Drift"].as_array().unwrap();
+        lines.iter().map(|line| line.as_str().unwrap().replace(&self.world.name, "@")).collect()
     }
 
     pub fn delete(&self) -> Value {

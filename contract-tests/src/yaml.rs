@@ -76,3 +76,27 @@ pub const UNREACHABLE_WEBHOOK: &str =
        name: down.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1'},
        namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: @}},
        rules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]}]}";
+
+/// With these entries in `mapRoles`.
+pub fn aws_auth(roles: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: aws-auth, namespace: kube-system}}, data: {{mapRoles: {roles:?}}}}}"
+    )
+}
+
+/// A part of the Deployment `web`: these fields of its container.
+pub fn container_patch(fields: &str) -> String {
+    format!(
+        "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web}}, spec: {{template: {{spec: {{containers: [{{name: app, {fields}}}]}}}}}}}}"
+    )
+}
+
+/// The Deployment `web`, with these further fields in its container.
+pub fn deployment_with(fields: &str) -> String {
+    deployment("1").replace("name: app,", &format!("name: app, {fields},"))
+}
+
+pub fn renamed(document: &str, name: &str) -> String {
+    let (before, after) = document.split_once("name: ").unwrap();
+    format!("{before}name: {name}{}", &after[after.find([',', '}']).unwrap()..])
+}

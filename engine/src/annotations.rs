@@ -4,6 +4,10 @@ pub const PREFIX: &str = "cfn-eks/";
 
 /// `keep` or `delete`.
 pub const ON_REMOVE: &str = "cfn-eks/on-remove";
+/// `adopt` or `patch`, in place of the resource's `OnExisting`.
+pub const ON_EXISTING: &str = "cfn-eks/on-existing";
+/// `recreate`.
+pub const ON_IMMUTABLE: &str = "cfn-eks/on-immutable";
 /// `false` leaves the object out of the wait.
 pub const WAIT: &str = "cfn-eks/wait";
 /// `keep` means the same as in [`ON_REMOVE`].
@@ -19,8 +23,18 @@ pub const LEFT_BY: &str = "cfn-eks/left-by";
 /// Our mark on a hook: its event and the operation that has started it.
 pub const HOOK_RUN: &str = "cfn-eks/hook-run";
 
+/// The start of each patch's mark, whose value is the resource.
+pub const PATCH_PREFIX: &str = "cfn-eks/patch-";
+/// Our mark on `aws-auth`: who wants which entry, and what it was before.
+pub const ENTRIES: &str = "cfn-eks/entries";
+
 pub const HELM_HOOK: &str = "helm.sh/hook";
 /// With the next one, the mark of a release. `helm upgrade` would strip any other.
 pub const HELM_RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub const HELM_RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
+/// The start of the label by which a CDK manifest prunes.
+pub const CDK_PRUNE_LABEL: &str = "aws.cdk.eks/prune-";
+/// How the AWSQS provider finds what it is to delete.
+pub const AWSQS_TOKEN: &str = "cfn-client-token";

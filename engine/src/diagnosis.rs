@@ -1,10 +1,11 @@
 //! Finds out why an object is not ready: from its pods, their logs and the warning events.
 //!
-//! Every request here is optional. If one fails, the message only says less.
+//! If a request for an explanation fails, the message only says less.
 
 use serde_json::Value;
 
 use crate::cluster::{Cluster, Path};
+use crate::failure::Failure;
 use crate::json::Lenient;
 use crate::object::{JOB, ObjectId};
 use crate::readiness::{condition, join_present};
@@ -40,16 +41,39 @@ pub(crate) async fn explain(cluster: &Cluster, id: &ObjectId, object: &Value) ->
 }
 
 /// The object's events, newest last.
-pub(crate) async fn events(cluster: &Cluster, id: &ObjectId) -> Vec<Value> {
+pub(crate) async fn events(cluster: &Cluster, id: &ObjectId) -> Result<Vec<Value>, Failure> {
     let name = id.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
     let selector = format!("involvedObject.kind={},involvedObject.name={name}", id.kind);
-    let mut events = items(
-        cluster,
-        Path::core(id.namespace.as_deref().unwrap_or("default"), "events").with("fieldSelector", &selector),
-    )
-    .await;
+    let path =
+        Path::core(id.namespace.as_deref().unwrap_or("default"), "events").with("fieldSelector", &selector);
+    let list: Option<Value> = match cluster.get(&path).await {
+        Err(error) if error.is(http::StatusCode::FORBIDDEN) => None,
+        other => other.map_err(|error| error.about(id))?,
+    };
+    let mut events = list.unwrap_or_default()["items"].items().to_vec();
     events.sort_by_key(event_time);
-    events
+    Ok(events)
+}
+
+/// What to do about the admission webhook that `cause` says cannot be called.
+pub(crate) async fn webhook_advice(cluster: &Cluster, cause: &str) -> Option<String> {
+    if cause.contains("conversion webhook for") {
+        return Some("The server cannot read this kind without its conversion webhook. Bring that back, or delete the CRD.".into());
+    }
+    let (name, _) = cause.split_once("failed calling webhook \"")?.1.split_once('"')?;
+    for kind in ["validatingwebhookconfiguration", "mutatingwebhookconfiguration"] {
+        let all =
+            items(cluster, Path::api("admissionregistration.k8s.io", "v1").join(&format!("{kind}s"))).await;
+        if let Some(found) =
+            all.iter().find(|found| found["webhooks"].items().iter().any(|webhook| webhook["name"] == name))
+        {
+            let found = found["metadata"]["name"].text();
+            return Some(format!(
+                "Bring the webhook's pods back or, if they have gone for good, run `kubectl delete {kind} {found}`. Then try again."
+            ));
+        }
+    }
+    None
 }
 
 pub(crate) fn event_time(event: &Value) -> Option<jiff::Timestamp> {
@@ -61,7 +85,7 @@ pub(crate) fn describe_event(event: &Value) -> String {
 }
 
 async fn latest_warning(cluster: &Cluster, id: &ObjectId) -> Option<String> {
-    events(cluster, id).await.iter().rfind(|event| event["type"] == "Warning").map(describe_event)
+    events(cluster, id).await.ok()?.iter().rfind(|event| event["type"] == "Warning").map(describe_event)
 }
 
 pub(crate) async fn pods_of(cluster: &Cluster, id: &ObjectId, object: &Value) -> Vec<Value> {

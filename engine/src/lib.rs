@@ -1,35 +1,45 @@
 //! Kubernetes alone: reads manifests, and applies and removes their objects in steps that any call
 //! can resume. Nothing here knows about AWS.
 //!
-//! Decisions are functions of values (`manifest`, `stage`, `plan`, `ownership`, `readiness`). The
-//! I/O is in `cluster`, `record` and `operation`.
+//! The I/O is in `cluster`, `diagnosis`, `helm`, `record` and `operation`. The other modules are
+//! decisions, as functions of values.
 
+mod adoption;
 mod annotations;
+mod aws_auth;
 mod cluster;
 mod diagnosis;
 mod digest;
+mod drift;
 mod failure;
+mod fields;
 mod helm;
+mod immutable;
 mod json;
+mod jsonpath;
 pub mod manifest;
 mod object;
 mod operation;
 mod ownership;
+mod patch;
 mod patience;
 mod plan;
+mod probe;
 mod readiness;
 mod record;
 mod redact;
 mod stage;
 pub mod yaml;
 
+pub use adoption::OnExisting;
 pub use cluster::{Cluster, Endpoint};
 pub use digest::digest;
 pub use failure::{Failure, FailureKind};
 pub use helm::{Chart, CrdPolicy, ReleaseName, ReleaseOptions, ReleaseSummary, list_releases};
 pub use json::to_yaml_safe;
 pub use object::{Object, ObjectId};
-pub use operation::{Call, Desired, Opening, Operation, Progress, Report, Resource};
+pub use operation::{Call, Desired, Drift, Opening, Operation, Progress, Report, Resource};
 pub use patience::{Budget, Stop, persevere};
+pub use probe::{Probe, Question};
 pub use record::{Action, Owner, Page, RecordKey, ResourceName, list_manifests};
 pub use redact::Redactor;

@@ -61,6 +61,12 @@ impl Object {
         (&self.id, &self.version)
     }
 
+    pub(crate) fn annotation(&self, key: &str) -> Option<String> {
+        // Most objects have none, and need not be parsed.
+        let body = self.body.get().contains(key).then(|| self.body())?;
+        body["metadata"]["annotations"][key].as_str().map(String::from)
+    }
+
     pub fn body(&self) -> Value {
         // A RawValue is valid JSON, and the manifest reader has limited its depth.
         json::parse(self.body.get().as_bytes()).unwrap_or_default()

@@ -42,6 +42,15 @@ impl Budget {
         self.deadline.map_or(self.call_end, |deadline| deadline.min(self.call_end))
     }
 
+    pub(crate) fn has_ended(&self) -> bool {
+        Instant::now() >= self.end()
+    }
+
+    /// A share for one of many things, so that one in trouble cannot take it all.
+    pub(crate) fn briefly(&self) -> Self {
+        Self { call_end: self.call_end.min(Instant::now() + LAST_LOOK), ..*self }
+    }
+
     /// Whether a later call has no time left either.
     pub fn is_last_call(&self) -> bool {
         self.deadline.is_some_and(|deadline| deadline <= self.call_end)

@@ -29,8 +29,17 @@ pub(crate) fn widen(inventory: &[Entry], objects: &[Object]) -> Vec<Entry> {
             let digest = digest(object.body.get());
             let known = dropped.remove(&object.id);
             let settled = known.is_some_and(|known| known.settled && known.digest == digest);
-            let inherited = known.is_some_and(|known| known.inherited);
-            Entry { digest, settled, inherited, ..Entry::new(object.id.clone(), object.version.clone()) }
+            let (inherited, adoption, patch) = known
+                .map(|known| (known.inherited, known.adoption.clone(), known.patch.clone()))
+                .unwrap_or_default();
+            Entry {
+                digest,
+                settled,
+                inherited,
+                adoption,
+                patch,
+                ..Entry::new(object.id.clone(), object.version.clone())
+            }
         })
         .collect();
     widened.extend(held().filter(|entry| dropped.contains_key(&entry.id)).cloned());
@@ -62,7 +71,7 @@ pub(crate) fn to_apply(inventory: &[Entry], objects: &[Object], options: Options
         readiness::can_be_unready(&object.id)
             && object.id.group_kind() != CRD
             && !(options.restoring && inventory[*place].settled)
-            && object.body()["metadata"]["annotations"][annotations::WAIT] != "false"
+            && object.annotation(annotations::WAIT).as_deref() != Some("false")
     };
     if options.wait {
         steps.push(Step { task: Task::Wait, pending: wanted.filter(awaited).collect() });
@@ -70,6 +79,17 @@ pub(crate) fn to_apply(inventory: &[Entry], objects: &[Object], options: Options
     steps.extend(pruning);
     steps.retain(|step| !step.pending.is_empty());
     steps
+}
+
+/// Has the probes awaited as late as can be: after the hooks of a release, and else before pruning.
+pub(crate) fn add_probes(steps: &mut Vec<Step>, probes: usize) {
+    let is_closing = |step: &Step| step.task == Task::Helm(HelmStep::Close);
+    let before_pruning =
+        || steps.iter().rposition(|step| step.task != Task::Remove).map_or(0, |last| last + 1);
+    if probes > 0 {
+        let place = steps.iter().position(is_closing).unwrap_or_else(before_pruning);
+        steps.insert(place, Step { task: Task::Probe, pending: (0..probes).collect() });
+    }
 }
 
 /// Removes the inventory from place `from` on.
@@ -110,7 +130,7 @@ fn to_run(hooks: &[Hook], event: HookEvent) -> Vec<Step> {
     steps
 }
 
-fn helm(task: HelmStep) -> Step {
+pub(crate) fn helm(task: HelmStep) -> Step {
     Step { task: Task::Helm(task), pending: [0].into() }
 }
 

@@ -8,6 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::json::Lenient;
 use crate::object::{Object, SECRET};
+use crate::record::Revision;
 
 /// Shorter values, such as `1` or `on`, cannot be told from ordinary text.
 const SHORTEST_VALUE: usize = 4;
@@ -46,7 +47,22 @@ pub(crate) fn secret_parts(objects: &[Object], variables: &[String]) -> Vec<Stri
     variables.iter().filter(is_secret).cloned().collect()
 }
 
+/// Whether `text` has a secret of the revision that is too long to be there by chance.
+pub(crate) fn reveals(text: &str, revision: &Revision) -> bool {
+    let mut redactor = Redactor::default();
+    redactor.add_revision(revision);
+    // Secrets also hold addresses, which are made of names that are in plain sight.
+    let names = revision.objects.iter().map(|object| object.id.to_string());
+    names.for_each(|name| redactor.except(&name));
+    redactor.redact_long(text) != text
+}
+
 impl Redactor {
+    pub(crate) fn add_revision(&mut self, revision: &Revision) {
+        secret_values(&revision.objects).iter().for_each(|value| self.add(value));
+        revision.secret_parts.iter().for_each(|part| self.add(part.as_bytes()));
+    }
+
     pub fn add(&mut self, secret: &[u8]) {
         let text = String::from_utf8_lossy(secret);
         if text.trim().len() < SHORTEST_VALUE {
@@ -76,8 +92,17 @@ impl Redactor {
     }
 
     pub fn redact(&self, text: &str) -> String {
+        self.redact_from(0, text)
+    }
+
+    /// For names of fields and other values, where a short secret such as `data` is mere chance.
+    pub(crate) fn redact_long(&self, text: &str) -> String {
+        self.redact_from(SHORTEST_PART, text)
+    }
+
+    fn redact_from(&self, shortest: usize, text: &str) -> String {
         let mut hidden = vec![false; text.len()];
-        for needle in self.needles.iter().filter(|needle| needle.len() <= text.len()) {
+        for needle in self.needles.iter().filter(|needle| (shortest..=text.len()).contains(&needle.len())) {
             for (start, _) in text.match_indices(needle) {
                 hidden[start..start + needle.len()].fill(true);
             }

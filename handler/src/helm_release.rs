@@ -1,10 +1,12 @@
 //! The five actions of `AWS::EKS::HelmRelease`.
 
 use cfn_eks_engine::{
-    self as engine, CrdPolicy, Desired, Failure, FailureKind, ReleaseName, ReleaseOptions, ReleaseSummary,
-    Report, ResourceName,
+    self as engine, CrdPolicy, Desired, Failure, FailureKind, OnExisting, ReleaseName, ReleaseOptions,
+    ReleaseSummary, Report, Resource, ResourceName,
 };
-use cfn_eks_schema::{Crds, DEFAULT_TIMEOUT_SECONDS, HelmRelease, HelmReleaseIdentifier, ListFilter};
+use cfn_eks_schema::{
+    Crds, DEFAULT_TIMEOUT_SECONDS, HelmRelease, HelmReleaseIdentifier, ListFilter, OnExistingRelease,
+};
 use serde_json::{Value, json};
 
 use crate::chart::{ChartSource, Renderer};
@@ -12,6 +14,7 @@ use crate::eks::Connection;
 use crate::invocation::Invocation;
 use crate::lifecycle::{self, Change};
 use crate::protocol::{Action, Response};
+use crate::{attributes, probes};
 
 const DEFAULT_MAX_HISTORY: u32 = 10;
 
@@ -33,14 +36,14 @@ async fn apply(invocation: &Invocation<'_>, model: HelmRelease) -> Result<Respon
     if invocation.previous::<HelmReleaseIdentifier>().is_some_and(|previous| previous != identifier) {
         return Err(lifecycle::not_updatable("ClusterName, Namespace and Name"));
     }
-    let model = with_namespace(model);
+    let model = as_stored(model);
     let release = ReleaseName { namespace: identifier.namespace.clone(), name: identifier.name.clone() };
     let source = ChartSource::new(invocation, &model, &release);
-    let desired = desired_by(&model);
+    let desired = desired_by(&model)?;
     let imported = match invocation.request.rollback {
         // The first update after the import was refused before it could record anything.
-        Some(true) => Some(desired_by(&model)),
-        _ => invocation.previous().map(|previous| desired_by(&with_namespace(previous))),
+        Some(true) => desired_by(&model).ok(),
+        _ => invocation.previous().and_then(|previous| desired_by(&as_stored(previous)).ok()),
     };
     let options = ReleaseOptions {
         crds: match model.crds {
@@ -69,22 +72,18 @@ async fn apply(invocation: &Invocation<'_>, model: HelmRelease) -> Result<Respon
 }
 
 async fn read(invocation: &Invocation<'_>, identifier: HelmReleaseIdentifier) -> Result<Response, Failure> {
-    let attempt = async |connection: &Connection| {
-        let resource = connection.resource(name_of(&identifier));
-        match resource.read().await {
-            // Its values are left out: they may hold secrets that the caller never gave.
-            Err(failure) if failure.kind == FailureKind::NotFound => {
-                let release = resource.read_foreign_release().await?;
-                let mut model = json!(identifier);
-                model["Chart"] = release.chart.as_str().into();
-                model["Version"] = release.chart_version.as_str().into();
-                Ok((model, Report { release, ..Report::default() }))
-            }
-            other => other,
+    let attempt = async |resource: Resource| match resource.read().await {
+        // Its values are left out: they may hold secrets that the caller never gave.
+        Err(failure) if failure.kind == FailureKind::NotFound => {
+            let release = resource.read_foreign_release().await?;
+            let mut model = json!(identifier);
+            model["Chart"] = release.chart.as_str().into();
+            model["Version"] = release.chart_version.as_str().into();
+            Ok(with_attributes(model, &Report { release, ..Report::default() }))
         }
+        other => other.map(|(model, report)| with_attributes(model, &report)),
     };
-    let (properties, report) = lifecycle::query(invocation, &identifier.cluster_name, attempt).await?;
-    Ok(lifecycle::found(with_attributes(properties, &report), &identifier.cluster_name))
+    lifecycle::read(invocation, &identifier.cluster_name, name_of(&identifier), attempt).await
 }
 
 async fn list(
@@ -101,19 +100,26 @@ async fn list(
     }))
 }
 
-/// As it is stored and returned.
-fn with_namespace(model: HelmRelease) -> HelmRelease {
-    HelmRelease { namespace: Some(model.identifier().namespace), ..model.without_attributes() }
+fn as_stored(model: HelmRelease) -> HelmRelease {
+    let (namespace, chart) =
+        (Some(model.identifier().namespace), attributes::without_drift_comment(model.chart.clone()));
+    HelmRelease { namespace, chart, ..model.without_attributes() }
 }
 
-fn desired_by(model: &HelmRelease) -> Desired {
-    Desired {
+fn desired_by(model: &HelmRelease) -> Result<Desired, Failure> {
+    let namespace = model.identifier().namespace;
+    Ok(Desired {
         properties: json!(model),
         render_inputs: json!(model.render_inputs()),
-        namespace: model.identifier().namespace,
+        probes: probes::of(model.wait_for.as_deref(), model.outputs.as_deref(), &namespace)?,
+        namespace,
         create_namespace: model.create_namespace.unwrap_or(true),
         wait: model.wait.unwrap_or(true),
-    }
+        on_existing: match model.on_existing {
+            None | Some(OnExistingRelease::Fail) => OnExisting::Fail,
+            Some(OnExistingRelease::Adopt) => OnExisting::Adopt,
+        },
+    })
 }
 
 fn name_of(identifier: &HelmReleaseIdentifier) -> ResourceName {
@@ -128,6 +134,6 @@ fn with_attributes(mut model: Value, report: &Report) -> Value {
     model["Revision"] = if *revision == 0 { String::new() } else { revision.to_string() }.into();
     model["ChartVersion"] = chart_version.as_str().into();
     model["AppVersion"] = app_version.as_str().into();
-    model["LoadBalancerHostname"] = report.load_balancer_hostname.as_str().into();
+    attributes::add(&mut model, report);
     model
 }

@@ -1,5 +1,6 @@
 //! The handler of the CloudFormation resource types.
 
+mod attributes;
 mod aws;
 mod chart;
 mod eks;
@@ -9,6 +10,7 @@ mod lifecycle;
 mod log;
 mod manifest;
 mod package;
+mod probes;
 mod protocol;
 mod source;
 mod substitution;

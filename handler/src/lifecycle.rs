@@ -1,12 +1,13 @@
 //! Runs the engine within one call, and says what came of it in CloudFormation's terms.
 
 use cfn_eks_engine::{
-    self as engine, Budget, Failure, FailureKind, Opening, Owner, Page, Progress, Report, ResourceName, Stop,
-    digest, persevere,
+    self as engine, Budget, Failure, FailureKind, Opening, Owner, Page, Progress, Report, Resource,
+    ResourceName, Stop, digest, persevere,
 };
 use cfn_eks_schema::DEFAULT_TIMEOUT_SECONDS;
 use serde_json::{Value, json};
 
+use crate::attributes;
 use crate::eks::{self, Connection};
 use crate::invocation::Invocation;
 use crate::protocol::{Action, CallbackContext, Request, Response, Status};
@@ -38,10 +39,22 @@ pub(crate) async fn query<T>(
     }
 }
 
-/// The answer to READ. The cluster goes back as it was asked for, be it by name or by ARN.
-pub(crate) fn found(mut model: Value, cluster_name: &str) -> Response {
+/// READ. `attempt` gives the model without its drift. The cluster goes back as it was asked for, be
+/// it by name or by ARN.
+pub(crate) async fn read(
+    invocation: &Invocation<'_>,
+    cluster_name: &str,
+    name: ResourceName,
+    attempt: impl AsyncFn(Resource) -> Result<Value, Failure>,
+) -> Result<Response, Failure> {
+    let attempt = async |connection: &Connection| {
+        let model = attempt(connection.resource(name.clone())).await?;
+        Ok((model, connection.resource(name.clone())))
+    };
+    let (mut model, resource) = query(invocation, cluster_name, attempt).await?;
     model["ClusterName"] = cluster_name.into();
-    Response { resource_model: Some(model), ..Response::default() }
+    let message = attributes::add_drift(&mut model, resource.drift(&invocation.budget).await);
+    Ok(Response { resource_model: Some(model), message, ..Response::default() })
 }
 
 pub(crate) fn listed<T>(page: Page<T>, identifier: impl Fn(T) -> Value) -> Response {

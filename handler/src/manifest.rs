@@ -1,14 +1,17 @@
 //! The five actions of `AWS::EKS::Manifest`.
 
-use cfn_eks_engine::{self as engine, Desired, Failure, FailureKind, Report, ResourceName, digest, manifest};
-use cfn_eks_schema::{DEFAULT_TIMEOUT_SECONDS, ListFilter, Manifest, ManifestIdentifier};
+use cfn_eks_engine::{
+    self as engine, Desired, Failure, FailureKind, OnExisting, Report, Resource, ResourceName, digest,
+    manifest,
+};
+use cfn_eks_schema::{DEFAULT_TIMEOUT_SECONDS, ListFilter, Manifest, ManifestIdentifier, OnExistingObject};
 use serde_json::{Value, json};
 
 use crate::eks::{Connection, STATE_NAMESPACE};
 use crate::invocation::Invocation;
 use crate::lifecycle::{self, Change};
 use crate::protocol::{Action, Request, Response};
-use crate::substitution;
+use crate::{attributes, probes, substitution};
 
 pub(crate) async fn handle(invocation: &Invocation<'_>) -> Result<Response, Failure> {
     match invocation.request.action {
@@ -30,14 +33,9 @@ pub(crate) async fn handle(invocation: &Invocation<'_>) -> Result<Response, Fail
 
 async fn apply(invocation: &Invocation<'_>, model: Manifest) -> Result<Response, Failure> {
     let name = name_of(invocation, &model)?;
-    let model = Manifest { name: Some(name.clone()), ..model.without_attributes() };
-    let desired = Desired {
-        properties: json!(model),
-        render_inputs: json!(model.render_inputs()),
-        namespace: model.namespace.clone().unwrap_or_else(|| "default".into()),
-        create_namespace: model.create_namespace.unwrap_or(true),
-        wait: model.wait.unwrap_or(true),
-    };
+    let text = model.manifest.clone().map(attributes::without_drift_comment);
+    let model = Manifest { name: Some(name.clone()), manifest: text, ..model.without_attributes() };
+    let desired = desired_by(&model)?;
     let variables: Vec<String> =
         model.variables.iter().flat_map(|variables| variables.values().cloned()).collect();
     let timeout_seconds = model.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
@@ -49,7 +47,14 @@ async fn apply(invocation: &Invocation<'_>, model: Manifest) -> Result<Response,
             model.substitution,
             model.variables.as_ref(),
         );
-        let read = || Ok(manifest::read(&model.manifest, &substitutions)?);
+        let read = || {
+            Ok(model
+                .manifest
+                .as_ref()
+                .map(|text| manifest::read(text, &substitutions))
+                .transpose()?
+                .unwrap_or_default())
+        };
         connection
             .resource(ResourceName::Manifest(name.clone()))
             .begin_manifest(call, &desired, &variables, read)
@@ -58,11 +63,35 @@ async fn apply(invocation: &Invocation<'_>, model: Manifest) -> Result<Response,
     lifecycle::change(invocation, change, begin, |report| Some(with_attributes(json!(model), report))).await
 }
 
+fn desired_by(model: &Manifest) -> Result<Desired, Failure> {
+    let namespace = model.namespace.clone().unwrap_or_else(|| "default".into());
+    let probes = probes::of(model.wait_for.as_deref(), model.outputs.as_deref(), &namespace)?;
+    if model.manifest.is_none() && probes.is_empty() {
+        return Err(Failure::new(
+            FailureKind::Invalid,
+            "the property Manifest is required, unless there is a WaitFor or Outputs",
+        ));
+    }
+    Ok(Desired {
+        properties: json!(model),
+        render_inputs: json!(model.render_inputs()),
+        namespace,
+        create_namespace: model.create_namespace.unwrap_or(true),
+        wait: model.wait.unwrap_or(true),
+        on_existing: match model.on_existing {
+            None | Some(OnExistingObject::Fail) => OnExisting::Fail,
+            Some(OnExistingObject::Adopt) => OnExisting::Adopt,
+            Some(OnExistingObject::Patch) => OnExisting::Patch,
+        },
+        probes,
+    })
+}
+
 async fn read(invocation: &Invocation<'_>, identifier: ManifestIdentifier) -> Result<Response, Failure> {
-    let name = identified(&identifier)?;
-    let attempt = async |connection: &Connection| connection.resource(name.clone()).read().await;
-    let (properties, report) = lifecycle::query(invocation, &identifier.cluster_name, attempt).await?;
-    Ok(lifecycle::found(with_attributes(properties, &report), &identifier.cluster_name))
+    let attempt = async |resource: Resource| {
+        resource.read().await.map(|(model, report)| with_attributes(model, &report))
+    };
+    lifecycle::read(invocation, &identifier.cluster_name, identified(&identifier)?, attempt).await
 }
 
 async fn list(
@@ -115,6 +144,6 @@ fn default_name(request: &Request) -> String {
 
 fn with_attributes(mut model: Value, report: &Report) -> Value {
     model["Revision"] = report.revision.to_string().into();
-    model["LoadBalancerHostname"] = report.load_balancer_hostname.as_str().into();
+    attributes::add(&mut model, report);
     model
 }

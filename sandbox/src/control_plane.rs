@@ -144,6 +144,13 @@ impl ControlPlane {
     pub fn client(&self) -> Result<kube::Client, Error> {
         Ok(self.config.clone().try_into()?)
     }
+
+    /// For requests that bring their own token.
+    pub(crate) fn anonymous_client(&self) -> Result<kube::Client, Error> {
+        let mut config = self.config.clone();
+        config.auth_info = Default::default();
+        Ok(config.try_into()?)
+    }
 }
 
 fn write_files(

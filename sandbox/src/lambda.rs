@@ -89,8 +89,15 @@ impl Function {
 
     /// Kills its processes, also in the middle of a call. The next call starts cold.
     pub fn kill(&self) {
-        self.pool.kill.notify_waiters();
-        lock(&self.pool.idle).clear();
+        self.killer()();
+    }
+
+    pub(crate) fn killer(&self) -> impl Fn() + use<> {
+        let pool = Arc::clone(&self.pool);
+        move || {
+            pool.kill.notify_waiters();
+            lock(&pool.idle).clear();
+        }
     }
 
     /// The most bytes that any of its processes has had resident. Known on Linux alone.

@@ -3,10 +3,12 @@
 //! etcd, the API server and the controller manager are the real programs. The node, the load
 //! balancer, the EKS login and the Lambda runtime are simulated here, and moto serves the rest of AWS.
 
+mod admission;
 mod aws;
 mod caller;
 mod control_plane;
 mod error;
+mod faults;
 mod lambda;
 mod on_demand;
 mod pki;
@@ -26,6 +28,7 @@ pub use self::aws::{ACCOUNT_ID, Access, Credentials, REGION, Role, RoleView};
 pub use self::caller::{Caller, Target, next_event};
 pub use self::control_plane::ControlPlane;
 pub use self::error::Error;
+pub use self::faults::{Fault, FaultProxy, PassedWrite, Trouble};
 pub use self::lambda::Function;
 use self::processes::Processes;
 pub use self::tools::tool;
@@ -38,6 +41,8 @@ pub struct Sandbox {
     runtime: Runtime,
     processes: Arc<Processes>,
     account: Arc<aws::Account>,
+    authority: pki::Authority,
+    admin: kube::Client,
     pub control_plane: ControlPlane,
     /// For `AWS_ENDPOINT_URL`.
     pub aws_url: String,
@@ -71,7 +76,8 @@ impl Sandbox {
         })?;
         let web = runtime.block_on(Web::start(&processes, &authority))?;
         account.endpoint_url.get_or_init(|| aws_url.clone());
-        Ok(Self { runtime, processes, account, control_plane, aws_url, web })
+        let admin = runtime.block_on(async { control_plane.client() })?;
+        Ok(Self { runtime, processes, account, authority, admin, control_plane, aws_url, web })
     }
 
     /// A scratch folder that goes with the sandbox.
@@ -105,6 +111,28 @@ impl Sandbox {
         );
         environment.extend((network != Network::Direct).then(|| ("HTTPS_PROXY", self.web.proxy_url.clone())));
         self.runtime.block_on(Function::deploy(Arc::clone(&self.processes), program, arguments, environment))
+    }
+
+    /// From now on, the role reaches the cluster through the proxy.
+    pub fn fault_proxy(&self, role: &Role, function: &Function) -> Result<FaultProxy, Error> {
+        let start = async {
+            FaultProxy::start(self.control_plane.anonymous_client()?, &self.authority, function.killer())
+                .await
+        };
+        let proxy = self.runtime.block_on(start)?;
+        role.change(|view| view.endpoint = Some(proxy.url().to_owned()));
+        Ok(proxy)
+    }
+
+    /// Starts a webhook that answers with this JSON patch, and returns its `clientConfig`.
+    pub fn mutating_webhook(&self, patch: &serde_json::Value) -> Result<serde_json::Value, Error> {
+        self.runtime.block_on(admission::mutating_webhook(&self.authority, patch))
+    }
+
+    /// An admin's GET, which is far cheaper than kubectl.
+    pub fn read(&self, path: &str) -> Result<serde_json::Value, Error> {
+        let request = axum::http::Request::get(path).body(Vec::new()).map_err(kube::Error::HttpError)?;
+        Ok(self.runtime.block_on(self.admin.request(request))?)
     }
 
     /// Starts the OCI registry if need be, and returns its plain-HTTP address, for `helm push`.

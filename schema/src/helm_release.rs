@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cluster;
 use crate::common::{MAX_TIMEOUT_SECONDS, NAMESPACE_PATTERN, Substitution, variables_schema};
+use crate::probes::{Output, WaitFor};
 
 /// Helm's own rule, with its limit of 53 characters.
 const NAME_PATTERN: &str = "^[a-z0-9]([-.a-z0-9]{0,51}[a-z0-9])?$";
@@ -90,9 +91,23 @@ pub struct HelmRelease {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_namespace: Option<bool>,
 
+    /// What to do with a release of this name, or an object, that someone else has made: `Fail` (the
+    /// default) or `Adopt` it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_existing: Option<OnExistingRelease>,
+
     /// Whether to wait until the objects are ready. Hooks are always awaited. The default is true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<bool>,
+
+    /// Conditions and values to wait for, on any object in the cluster. They are awaited whatever
+    /// `Wait` says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait_for: Option<Vec<WaitFor>>,
+
+    /// Values to read from any object but a Secret. The operation waits until each has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<Vec<Output>>,
 
     /// How long a whole create, update or delete may take, in seconds. The default is 900.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -115,6 +130,19 @@ pub struct HelmRelease {
     /// successful operation ended. Empty if none had.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub load_balancer_hostname: Option<String>,
+
+    /// The value of the first of `Outputs` when the last successful operation ended. Empty if there
+    /// is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+
+    /// The values of all `Outputs`, in order, for `Fn::Select`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_values: Option<Vec<String>>,
+
+    /// The objects and fields that are no longer as this resource has set them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drift: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -122,6 +150,12 @@ pub enum Crds {
     Update,
     Create,
     Skip,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum OnExistingRelease {
+    Fail,
+    Adopt,
 }
 
 /// All that READ and DELETE are promised.
@@ -149,12 +183,28 @@ impl HelmRelease {
 
     /// The properties that a template can set, without the attributes that READ adds.
     pub fn without_attributes(self) -> Self {
-        Self { revision: None, chart_version: None, app_version: None, load_balancer_hostname: None, ..self }
+        Self {
+            revision: None,
+            chart_version: None,
+            app_version: None,
+            load_balancer_hostname: None,
+            output: None,
+            output_values: None,
+            drift: None,
+            ..self
+        }
     }
 
     /// The properties that decide what is installed. An update that leaves them alone applies the
     /// stored render.
     pub fn render_inputs(&self) -> Self {
-        Self { wait: None, timeout_seconds: None, ..self.clone().without_attributes() }
+        Self {
+            on_existing: None,
+            wait: None,
+            wait_for: None,
+            outputs: None,
+            timeout_seconds: None,
+            ..self.clone().without_attributes()
+        }
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cluster;
 use crate::common::{MAX_TIMEOUT_SECONDS, NAMESPACE_PATTERN, Substitution, variables_schema};
+use crate::probes::{Output, WaitFor};
 
 const NAME_PATTERN: &str = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$";
 
@@ -26,8 +27,10 @@ pub struct Manifest {
     #[schemars(regex(pattern = NAME_PATTERN))]
     pub name: Option<String>,
 
-    /// The objects, as YAML or JSON text with any number of documents.
-    pub manifest: String,
+    /// The objects, as YAML or JSON text with any number of documents. It may be left out if there
+    /// is a `WaitFor` or `Outputs`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manifest: Option<String>,
 
     /// The namespace of objects that name none. The default is `default`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,9 +53,23 @@ pub struct Manifest {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub substitution: Option<Substitution>,
 
+    /// What to do with an object that someone else has made: `Fail` (the default), `Adopt` it, or
+    /// `Patch` the given fields and undo that later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_existing: Option<OnExistingObject>,
+
     /// Whether to wait until the objects are ready. The default is true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<bool>,
+
+    /// Conditions and values to wait for, on any object in the cluster. They are awaited whatever
+    /// `Wait` says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait_for: Option<Vec<WaitFor>>,
+
+    /// Values to read from any object but a Secret. The operation waits until each has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<Vec<Output>>,
 
     /// How long a whole create, update or delete may take, in seconds. The default is 900.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +85,26 @@ pub struct Manifest {
     /// successful operation ended. Empty if none had.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub load_balancer_hostname: Option<String>,
+
+    /// The value of the first of `Outputs` when the last successful operation ended. Empty if there
+    /// is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+
+    /// The values of all `Outputs`, in order, for `Fn::Select`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_values: Option<Vec<String>>,
+
+    /// The objects and fields that are no longer as this resource has set them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drift: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum OnExistingObject {
+    Fail,
+    Adopt,
+    Patch,
 }
 
 /// All that READ and DELETE are promised.
@@ -84,12 +121,26 @@ pub struct ManifestIdentifier {
 impl Manifest {
     /// The properties that a template can set, without the attributes that READ adds.
     pub fn without_attributes(self) -> Self {
-        Self { revision: None, load_balancer_hostname: None, ..self }
+        Self {
+            revision: None,
+            load_balancer_hostname: None,
+            output: None,
+            output_values: None,
+            drift: None,
+            ..self
+        }
     }
 
     /// The properties that decide which objects there are. An update that leaves them alone
     /// applies the stored objects.
     pub fn render_inputs(&self) -> Self {
-        Self { wait: None, timeout_seconds: None, ..self.clone().without_attributes() }
+        Self {
+            on_existing: None,
+            wait: None,
+            wait_for: None,
+            outputs: None,
+            timeout_seconds: None,
+            ..self.clone().without_attributes()
+        }
     }
 }

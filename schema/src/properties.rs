@@ -108,7 +108,9 @@ fn conform(schema: &Value, value: &Value, name: &str) -> Result<Value, PropertyE
         },
         Some("array") => match value {
             Value::Array(items) => {
-                items.iter().map(|item| conform(&schema["items"], item, &format!("each of {name}"))).collect()
+                let conform_item =
+                    |(place, item)| conform(&schema["items"], item, &format!("{name}[{place}]"));
+                items.iter().enumerate().map(conform_item).collect()
             }
             _ => Err(mismatch(name, "a list")),
         },
@@ -183,7 +185,8 @@ mod tests {
             (json!({"namespace": "a"}), "unknown property namespace; did you mean Namespace?"),
             (json!({"Timeout": 5}), "unknown property Timeout; did you mean TimeoutSeconds?"),
             (json!({"Url": "s3://a"}), "unknown property Url; the properties are ClusterName, "),
-            (json!({"Manifest": null}), "the property Manifest is required"),
+            (json!({"ClusterName": null}), "the property ClusterName is required"),
+            (json!({"Outputs": [{"Object": "a/b"}]}), "the property Outputs[0].JsonPath is required"),
             (json!({"Manifest": {"kind": "Pod"}}), "wrap it in Fn::ToJsonString"),
             (json!({"Variables": {"A": ["b"]}}), "Variables.A must be text"),
             (

@@ -48,8 +48,16 @@ impl ResourceType {
 
     pub fn attributes(self) -> &'static [&'static str] {
         match self {
-            Self::Manifest => &["Revision", "LoadBalancerHostname"],
-            Self::HelmRelease => &["Revision", "ChartVersion", "AppVersion", "LoadBalancerHostname"],
+            Self::Manifest => &["Revision", "LoadBalancerHostname", "Output", "OutputValues", "Drift"],
+            Self::HelmRelease => &[
+                "Revision",
+                "ChartVersion",
+                "AppVersion",
+                "LoadBalancerHostname",
+                "Output",
+                "OutputValues",
+                "Drift",
+            ],
         }
     }
 

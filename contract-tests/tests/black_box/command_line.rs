@@ -205,7 +205,7 @@ fn mistakes_in_a_template_stop_it_before_anything_is_deployed() {
             "DependsOn: Bsae",
             "Resources.Queue: the template has no parameter or resource named Bsae",
         ),
-        ("App.Revision", "App.Output", "Outputs.Revision: App.Output is not an attribute"),
+        ("App.Revision", "App.Arn", "Outputs.Revision: App.Arn is not an attribute"),
         ("::EKS::Manifest", "::EKS::Manifests", "no resource of the type AWS::EKS::Manifest"),
     ] {
         terminal.deploy(&TEMPLATE.replace(from, to), "-v Queue.Arn=arn", 2, &[expected]);

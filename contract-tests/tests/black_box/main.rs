@@ -2,13 +2,22 @@
 //! so that they share one control plane.
 
 mod access;
+mod adoption;
 mod apply;
+mod autoscaling;
+mod aws_auth;
 mod command_line;
 mod concurrency;
+mod drift;
+mod faults;
 mod helm;
+mod immutable;
 mod input;
+mod operators;
 mod ownership;
 mod packaging;
+mod patching;
+mod probes;
 mod protocol;
 mod readiness;
 mod records;
@@ -16,3 +25,4 @@ mod removal;
 mod rollback;
 mod sandbox;
 mod secrecy;
+mod teardown;

@@ -22,9 +22,14 @@ fn read_needs_only_the_identifier_and_gives_back_what_was_sent() {
     let created = web.create(&properties).succeeded().clone();
     assert!(created["Name"].as_str().unwrap().starts_with("Web-"));
 
-    for (key, value) in
-        [("Name", created["Name"].clone()), ("Revision", json!("1")), ("LoadBalancerHostname", json!(""))]
-    {
+    for (key, value) in [
+        ("Name", created["Name"].clone()),
+        ("Revision", json!("1")),
+        ("LoadBalancerHostname", json!("")),
+        ("Output", json!("")),
+        ("OutputValues", json!([])),
+        ("Drift", json!([])),
+    ] {
         properties[key] = value;
     }
     assert_eq!((&created, web.read().succeeded()), (&properties, &properties));

@@ -42,8 +42,8 @@ fn a_record_that_cannot_be_read_is_left_alone_with_its_objects() {
             "",
         )
     };
-    patch(json!({"metadata": {"annotations": {"cfn-eks/format": "2"}}}));
-    web.delete().failed("GeneralServiceException", &["format 2", "later release"]);
+    patch(json!({"metadata": {"annotations": {"cfn-eks/format": "3"}}}));
+    web.delete().failed("GeneralServiceException", &["format 3", "later release"]);
     patch(json!({"metadata": {"annotations": {"cfn-eks/format": "1"}}, "data": {"record": "AAAA"}}));
     web.delete().failed("GeneralServiceException", &["kube-system/cfn-eks.manifest.web", "is damaged"]);
     assert!(world.exists("configmap/a"));

@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use futures_util::TryStreamExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
-use kube::core::discovery::v2::{ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscoveryList};
 
 use super::{ApiError, Cluster, Path, concurrently};
 use crate::failure::{Failure, FailureKind};
@@ -21,9 +20,14 @@ pub(crate) struct ApiKind {
     pub plural: String,
     pub namespaced: bool,
     pub has_status: bool,
+    pub has_scale: bool,
 }
 
 impl ApiKind {
+    pub fn api_version(&self) -> String {
+        join_api_version(&self.group, &self.version)
+    }
+
     /// Without a namespace, the objects of all namespaces.
     pub fn collection(&self, namespace: Option<&str>) -> Path {
         let api = Path::api(&self.group, &self.version);
@@ -58,10 +62,14 @@ impl Kinds {
         self.0.get(&key(id, version))?.clone()
     }
 
+    pub fn scales(&self, id: &ObjectId, version: &str) -> bool {
+        self.any_version(id, version).is_some_and(|kind| kind.has_scale)
+    }
+
     pub fn exact(&self, id: &ObjectId, version: &str) -> Result<Rc<ApiKind>, Failure> {
         let advice = match self.any_version(id, version) {
             Some(kind) if kind.version == version => return Ok(kind),
-            Some(kind) => format!("It serves the kind in {}.", join_api_version(&kind.group, &kind.version)),
+            Some(kind) => format!("It serves the kind in {}.", kind.api_version()),
             None if is_built_in(&id.group) => "Check the spelling of kind, and apiVersion.".to_owned(),
             None => "Check kind and apiVersion. If a CustomResourceDefinition defines it, add that to the manifest, \
                      or use DependsOn to wait for the resource that installs it."
@@ -135,48 +143,13 @@ impl Cluster {
         self.served.borrow_mut().clear();
     }
 
-    /// Every kind that the deletion of a namespace would delete.
-    pub(crate) async fn namespaced_kinds(&self) -> Result<Vec<ApiKind>, Failure> {
-        let mut kinds = Vec::new();
-        for root in ["api", "apis"] {
-            let groups: APIGroupDiscoveryList =
-                self.fetch(&Path::root(root), ACCEPT_AGGREGATED_DISCOVERY_V2).await.map_err(about(root))?;
-            for served in groups.items {
-                let group = served.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
-                let mut seen = BTreeSet::new();
-                // A stale version has a backend that is down, and holds up the namespace itself.
-                for version in served
-                    .versions
-                    .into_iter()
-                    .filter(|version| version.freshness.as_deref() != Some("Stale"))
-                {
-                    kinds.extend(version.resources.into_iter().filter_map(|resource| {
-                        let deletable = ["list", "delete"]
-                            .iter()
-                            .all(|verb| resource.verbs.iter().any(|has| has == verb));
-                        let plural =
-                            resource.resource.filter(|plural| deletable && seen.insert(plural.clone()))?;
-                        (resource.scope? == "Namespaced").then_some(ApiKind {
-                            group: group.clone(),
-                            version: version.version.clone()?,
-                            kind: resource.response_kind?.kind?,
-                            plural,
-                            namespaced: true,
-                            has_status: false,
-                        })
-                    }));
-                }
-            }
-        }
-        Ok(kinds)
-    }
-
     async fn discover(&self, group: &str, version: &str) -> Result<(), Failure> {
         let list: Option<APIResourceList> =
             self.get(&Path::api(group, version)).await.map_err(about(&join_api_version(group, version)))?;
         let resources = list.map(|list| list.resources).unwrap_or_default();
-        let with_status: BTreeSet<&str> =
-            resources.iter().filter_map(|resource| resource.name.strip_suffix("/status")).collect();
+        let has = |plural: &str, part| {
+            resources.iter().any(|resource| resource.name.split_once('/') == Some((plural, part)))
+        };
         let kinds =
             resources.iter().filter(|resource| !resource.name.contains('/')).map(|resource| ApiKind {
                 group: group.to_owned(),
@@ -184,7 +157,8 @@ impl Cluster {
                 kind: resource.kind.clone(),
                 plural: resource.name.clone(),
                 namespaced: resource.namespaced,
-                has_status: with_status.contains(resource.name.as_str()),
+                has_status: has(&resource.name, "status"),
+                has_scale: has(&resource.name, "scale"),
             });
         let keyed =
             kinds.map(|kind| ((kind.group.clone(), kind.version.clone(), kind.kind.clone()), Rc::new(kind)));
@@ -193,6 +167,6 @@ impl Cluster {
     }
 }
 
-fn about(api: &str) -> impl FnOnce(ApiError) -> Failure {
+pub(super) fn about(api: &str) -> impl FnOnce(ApiError) -> Failure {
     move |error| error.about(format_args!("discovering {api}"))
 }

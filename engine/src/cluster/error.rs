@@ -21,6 +21,17 @@ const MISFIT_FOR_GOOD: [&str; 4] = [
 const UNCONVERTIBLE: &str = "unable to convert unstructured object";
 /// Admission answers 403 until a controller has caught up with a new namespace or quota.
 const NOT_CAUGHT_UP: [&str; 2] = ["error looking up service account", "status unknown for quota"];
+/// Validation has no reason code for a field that cannot be changed.
+const IMMUTABLE: [&str; 8] = [
+    "immutable",
+    "may not change",
+    "may not be changed",
+    "cannot change",
+    "cannot be changed",
+    "updates to ",
+    "can not be less than",
+    "may not be specified when strategy `type` is 'Recreate'",
+];
 const BY_AUTHORIZER: [&str; 2] = ["is forbidden: User \"", "forbidden: User \""];
 
 #[derive(Debug, thiserror::Error)]
@@ -51,11 +62,27 @@ impl ApiError {
         matches!(self, Self::Status(status) if status.code == code.as_u16())
     }
 
+    pub fn is_invalid(&self) -> bool {
+        self.kind() == FailureKind::Invalid
+    }
+
     pub fn missing_namespace(&self) -> Option<&str> {
         let Self::Status(status) = self else { return None };
         let details =
             status.details.as_ref().filter(|details| status.code == 404 && details.kind == "namespaces")?;
         Some(&details.name)
+    }
+
+    pub fn immutable_fields(&self) -> Vec<String> {
+        let Self::Status(status) = self else { return Vec::new() };
+        let causes =
+            status.details.iter().flat_map(|details| &details.causes).filter(|cause| !cause.field.is_empty());
+        let mut fields: Vec<String> = causes
+            .filter(|cause| status.code == 422 && IMMUTABLE.iter().any(|words| cause.message.contains(words)))
+            .map(|cause| cause.field.clone())
+            .collect();
+        fields.dedup();
+        fields
     }
 
     /// The failure of a request about `subject`.
@@ -84,14 +111,9 @@ impl ApiError {
             .collect();
         let explained = |cause: String| Failure::new(self.kind(), format!("{id}: {cause}"));
         // An invalid value is quoted in full, and a pod template would crowd out the reason.
-        let immutable: Vec<&str> = causes
-            .iter()
-            .filter(|cause| cause.message.contains("is immutable"))
-            .map(|cause| cause.field.as_str())
-            .collect();
+        let immutable = self.immutable_fields();
         if !immutable.is_empty() {
             explained(format!("{} cannot be changed", immutable.join(", ")))
-                .advise("The field is immutable: give the object a new name, or delete it by hand.")
         } else if !causes.is_empty() && id.group_kind() == SECRET {
             let verdict = |reason: &str| if reason == "FieldValueRequired" { "required" } else { "invalid" };
             explained(
@@ -114,10 +136,6 @@ impl ApiError {
                 ""
             };
             explained(format!("a value has the wrong form: {reason}")).advise(advice)
-        } else if causes.iter().any(|cause| {
-            cause.field == "spec.strategy.rollingUpdate" && cause.reason == "FieldValueForbidden"
-        }) {
-            self.about(id).advise("If the server has filled that field in, change the strategy once with `kubectl edit`, and deploy again.")
         } else {
             self.about(id)
         }

@@ -43,8 +43,15 @@ pub(crate) struct FieldManager {
     pub operation: String,
     pub subresource: String,
     pub time: String,
-    #[serde(rename = "fieldsV1", deserialize_with = "digested")]
-    fields: String,
+    #[serde(rename = "fieldsV1", deserialize_with = "summarized")]
+    pub fields: FieldSummary,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct FieldSummary {
+    digest: String,
+    pub has_last_applied: bool,
+    pub has_release_mark: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -71,6 +78,10 @@ pub(crate) struct MetadataPage {
 }
 
 impl Metadata {
+    pub fn of(object: &serde_json::Value) -> Self {
+        crate::json::parse(object["metadata"].to_string().as_bytes()).unwrap_or_default()
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.deletion_timestamp.is_some()
     }
@@ -181,6 +192,12 @@ fn ownership_annotations<'de, D: Deserializer<'de>>(
     Ok(all)
 }
 
-fn digested<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    Ok(digest(Box::<RawValue>::deserialize(deserializer)?.get()))
+fn summarized<'de, D: Deserializer<'de>>(deserializer: D) -> Result<FieldSummary, D::Error> {
+    let fields = Box::<RawValue>::deserialize(deserializer)?;
+    let has = |annotation| fields.get().contains(annotation);
+    Ok(FieldSummary {
+        digest: digest(fields.get()),
+        has_last_applied: has(annotations::LAST_APPLIED),
+        has_release_mark: has(annotations::HELM_RELEASE_NAME),
+    })
 }

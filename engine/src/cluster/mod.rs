@@ -1,5 +1,6 @@
 //! Requests to one API server.
 
+mod catalog;
 mod discovery;
 mod error;
 mod metadata;
@@ -18,7 +19,7 @@ use serde_json::{Value, json};
 
 pub(crate) use self::discovery::{ApiKind, Kinds};
 pub(crate) use self::error::ApiError;
-pub(crate) use self::metadata::{Item, Metadata};
+pub(crate) use self::metadata::{FieldManager, Item, Metadata};
 pub(crate) use self::path::Path;
 use crate::failure::{Failure, FailureKind};
 use crate::json;
@@ -48,6 +49,7 @@ pub struct Cluster {
     token: Rc<RefCell<String>>,
     new_token: TokenSource,
     served: Rc<discovery::Cache>,
+    named: Rc<catalog::Cache>,
 }
 
 impl Cluster {
@@ -74,6 +76,7 @@ impl Cluster {
             token: Rc::new(RefCell::new(new_token()?)),
             new_token: Rc::new(new_token),
             served: Rc::default(),
+            named: Rc::default(),
         })
     }
 
@@ -115,17 +118,17 @@ impl Cluster {
         decode(&self.send(Method::PATCH, &path, JSON, Some(("application/apply-patch+yaml", body))).await?)
     }
 
-    /// Merges `change` into one field of the metadata, if the object is still as it was seen.
+    /// Merges `change` into the metadata, if the object is still as it was seen.
     pub(crate) async fn patch_metadata(
         &self,
         path: Path,
         manager: &str,
         seen: &Metadata,
-        field: &str,
         change: Value,
     ) -> Result<Metadata, ApiError> {
-        let patch =
-            json!({"metadata": {"uid": seen.uid, "resourceVersion": seen.resource_version, field: change}});
+        let mut patch = json!({"metadata": change});
+        patch["metadata"]["uid"] = seen.uid.as_str().into();
+        patch["metadata"]["resourceVersion"] = seen.resource_version.as_str().into();
         let body = Some(("application/merge-patch+json", encode(&patch)?));
         Ok(decode::<Item>(
             &self.send(Method::PATCH, &path.with("fieldManager", manager), METADATA, body).await?,

@@ -55,7 +55,9 @@ fn normalize_metadata(metadata: &mut Map<String, Value>) -> Result<(), Problem> 
     {
         return Err(malformed("metadata.namespace", "a name of letters, digits and hyphens"));
     }
-    string_map(metadata, "labels", "metadata.labels")?;
+    if let Some(labels) = string_map(metadata, "labels", "metadata.labels")? {
+        labels.retain(|key, _| !key.starts_with(annotations::CDK_PRUNE_LABEL));
+    }
     match string_map(metadata, "annotations", "metadata.annotations")? {
         Some(given) => check_annotations(given),
         None => Ok(()),
@@ -69,13 +71,18 @@ fn check_annotations(given: &mut Map<String, Value>) -> Result<(), Problem> {
             annotations::IMPLICIT,
             annotations::LEFT_BY,
             annotations::HOOK_RUN,
+            annotations::ENTRIES,
             annotations::LAST_APPLIED,
         ]
         .contains(&key.as_str())
+            && !key.starts_with(annotations::PATCH_PREFIX)
     });
     for (key, value) in given.iter().filter(|(key, _)| key.starts_with(annotations::PREFIX)) {
         match (key.as_str(), value.text()) {
             (annotations::ON_REMOVE, "keep" | "delete") | (annotations::WAIT, "true" | "false") => {}
+            (annotations::ON_EXISTING, "adopt" | "patch") | (annotations::ON_IMMUTABLE, "recreate") => {}
+            (annotations::ON_EXISTING, _) => return Err(malformed(key, "adopt or patch")),
+            (annotations::ON_IMMUTABLE, _) => return Err(malformed(key, "recreate")),
             (annotations::ON_REMOVE, _) => return Err(malformed(key, "keep or delete")),
             (annotations::WAIT, _) => return Err(malformed(key, "\"true\" or \"false\"")),
             _ => return Err(Problem::UnknownAnnotation(key.clone())),

@@ -58,7 +58,9 @@ pub enum Problem {
     Malformed { field: String, expected: &'static str },
     #[error("{0} must be a string; put the value in quotes")]
     NotAString(String),
-    #[error("unknown annotation {0}; the known ones are cfn-eks/on-remove and cfn-eks/wait")]
+    #[error(
+        "unknown annotation {0}; the known ones are cfn-eks/on-existing, on-immutable, on-remove and wait"
+    )]
     UnknownAnnotation(String),
     #[error("{object} is already defined in document {document}, line {line}; remove or rename one of them")]
     Duplicate { object: String, document: usize, line: usize },

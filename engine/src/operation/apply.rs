@@ -1,17 +1,26 @@
 //! The steps that dry-run and apply objects.
 
-use super::Operation;
-use super::write::Write;
+use super::write::{ImplicitNamespace, Write};
+use super::{Operation, recreate};
+use crate::adoption::Adoption;
 use crate::cluster::{ApiError, Cluster, Metadata};
 use crate::failure::{Failure, FailureKind};
+use crate::immutable;
 use crate::object::{CRD, JOB, Object};
-use crate::ownership;
+use crate::ownership::{self, Claim};
 use crate::record::{Entry, Task};
+
+struct Job<'a> {
+    place: usize,
+    write: Write<'a>,
+    may_recreate: Result<(), &'static str>,
+}
 
 enum Applied {
     Unchanged,
     WouldChange,
-    Written { uid: String },
+    Changed,
+    Created { uid: String },
 }
 
 impl Operation {
@@ -33,47 +42,65 @@ impl Operation {
         let me = self.holder();
         let peers = super::peers::load(&self.store, live.iter().flatten(), Some(&me)).await?;
 
-        let (mut writes, mut terminating) = (Vec::new(), None);
+        let existing = batch
+            .iter()
+            .zip(&live)
+            .filter(|((_, entry), live)| live.is_some() && kinds.scales(&entry.id, &entry.version));
+        let autoscalers = self.autoscalers(existing.map(|((_, entry), _)| &entry.id)).await?;
+
+        let (mut jobs, mut adoptions, mut terminating) = (Vec::new(), Vec::new(), None);
         for ((place, entry), live) in batch.iter().zip(live) {
             let Some(object) = revision.objects.get(*place) else { continue };
-            if live.is_none() && entry.settled && entry.id.group_kind() == JOB {
+            if live.is_none()
+                && entry.id.group_kind() == JOB
+                && (entry.settled || (task == Task::Apply && self.has_run(step, object).await?))
+            {
                 // It has run and been cleaned up. Creating it would run it again.
                 self.skip(step, *place);
-            } else if let Some(live) = live.as_ref().filter(|live| live.is_terminating()) {
+                continue;
+            }
+            if let Some(live) = live.as_ref().filter(|live| live.is_terminating()) {
                 terminating = Some(super::remove::still_there(&entry.id, live));
-            } else {
-                let claimed =
-                    ownership::claim(&me, &self.stored.record.owner, &entry.id, live.as_ref(), &peers);
-                match claimed.and_then(|holders| Ok((holders, kinds.exact(&entry.id, &entry.version)?))) {
-                    Ok((holders, kind)) => writes.push((*place, Write { object, kind, live, holders })),
-                    // The manifest's own CRD has just been applied, and discovery lags behind.
-                    Err(failure)
-                        if failure.kind == FailureKind::Missing
-                            && defines(&revision.objects, &entry.id.group) =>
-                    {
-                        return Err(failure);
-                    }
-                    Err(failure) => self.give_up_restoring(*place, failure)?,
+                continue;
+            }
+            let record = &self.stored.record;
+            let on_existing = record.operation.on_existing.for_object(object);
+            let claimed = ownership::claim(&me, &record.owner, &entry.id, live.as_ref(), &peers, on_existing);
+            match claimed.and_then(|claim| Ok((claim, kinds.exact(&entry.id, &entry.version)?))) {
+                Ok((Claim { holders, is_adoption, adoption }, kind)) => {
+                    let entry =
+                        &Entry { adoption: adoption.clone().or(entry.adoption.clone()), ..entry.clone() };
+                    adoptions.extend(adoption.map(|adoption| (*place, adoption)));
+                    let (is_shared, restoring) = (holders.len() > 1, record.operation.restoring);
+                    let case = live.as_ref().map(|live| immutable::Case {
+                        object,
+                        entry,
+                        live,
+                        is_shared,
+                        restoring,
+                    });
+                    let may_recreate = case.map_or(Err(""), |case| case.may_recreate());
+                    let is_autoscaled =
+                        live.as_ref().is_some_and(|live| autoscalers.scale(&entry.id, &kind, live));
+                    let write = Write { object, kind, live, holders, is_adoption, is_autoscaled };
+                    jobs.push(Job { place: *place, write, may_recreate });
                 }
+                // The manifest's own CRD has just been applied, and discovery lags behind.
+                Err(failure)
+                    if failure.kind == FailureKind::Missing
+                        && defines(&revision.objects, &entry.id.group) =>
+                {
+                    return Err(failure);
+                }
+                Err(failure) => self.give_up_restoring(*place, failure)?,
             }
         }
 
-        self.confirm().await?;
+        self.confirm_with(adoptions).await?;
         let namespace = self.implicit_namespace();
-        let request = async |(_, write): &(usize, Write)| {
-            let mut result = send(cluster, write, task).await;
-            if let Err(error) = &result
-                && namespace.create_if_missing(error).await?
-            {
-                result = send(cluster, write, task).await;
-            }
-            result.map_err(|error| error.about_writing(&write.object.id))
-        };
-        let result = self
-            .each(&writes, request, |this, (place, write), answer| {
-                this.record_write(step, *place, write, answer)
-            })
-            .await;
+        let request = async |job: &Job| job.run(cluster, task, &namespace).await;
+        let result =
+            self.each(&jobs, request, |this, job, answer| this.record_write(step, job, answer)).await;
         // A Job may finish and vanish before a resumed call could see that it was created.
         if self.created.iter().any(|(entry, _)| entry.id.group_kind() == JOB) {
             self.save(self.stored.record.clone()).await?;
@@ -81,20 +108,32 @@ impl Operation {
         result.and(terminating.map_or(Ok(()), Err))
     }
 
+    /// An object may have appeared since the check. That it is not of our making must be in the
+    /// record before our mark is on it.
+    async fn confirm_with(&mut self, mut adoptions: Vec<(usize, Adoption)>) -> Result<(), Failure> {
+        let inventory = &self.stored.record.inventory;
+        adoptions.retain(|(place, _)| inventory.get(*place).is_some_and(|entry| !entry.is_on_loan()));
+        if adoptions.is_empty() {
+            return self.confirm().await;
+        }
+        let mut record = self.stored.record.clone();
+        adoptions.into_iter().for_each(|(place, adoption)| record.inventory[place].adoption = Some(adoption));
+        self.save(record).await
+    }
+
     fn record_write(
         &mut self,
         step: usize,
-        place: usize,
-        write: &Write,
+        &Job { place, ref write, .. }: &Job,
         answer: Result<Applied, Failure>,
     ) -> Result<(), Failure> {
         match answer {
             Ok(Applied::Unchanged) => self.skip(step, place),
             Ok(Applied::WouldChange) => drop(self.seen.insert(place, write.live.clone())),
-            Ok(Applied::Written { uid }) if write.live.is_none() => {
+            Ok(Applied::Created { uid }) => {
                 self.created.extend(self.stored.record.inventory.get(place).map(|entry| (entry.clone(), uid)))
             }
-            Ok(Applied::Written { .. }) => {}
+            Ok(Applied::Changed) => {}
             Err(failure) if failure.kind == FailureKind::Invalid && write.live.is_some() => {
                 self.give_up_restoring(place, failure)?
             }
@@ -106,7 +145,7 @@ impl Operation {
 
     /// A rollback leaves out what no retry can undo, such as a grown volume, so that the stack does
     /// not stick in UPDATE_ROLLBACK_FAILED. Any other operation fails.
-    fn give_up_restoring(&mut self, place: usize, failure: Failure) -> Result<(), Failure> {
+    pub(super) fn give_up_restoring(&mut self, place: usize, failure: Failure) -> Result<(), Failure> {
         let operation = &mut self.stored.record.operation;
         if !operation.restoring {
             return Err(failure);
@@ -118,6 +157,7 @@ impl Operation {
         {
             step.pending.remove(&place);
         }
+        self.update_entry(place, |entry| entry.unrestored = true);
         self.note(format!("Could not roll back {}", failure.cause));
         Ok(())
     }
@@ -138,10 +178,37 @@ fn defines(objects: &[Object], group: &str) -> bool {
     })
 }
 
-async fn send(cluster: &Cluster, write: &Write<'_>, task: Task) -> Result<Applied, ApiError> {
-    Ok(match task {
-        Task::DryRun if write.would_change(cluster).await? => Applied::WouldChange,
-        Task::DryRun => Applied::Unchanged,
-        _ => Applied::Written { uid: write.perform(cluster).await?.uid },
-    })
+impl Job<'_> {
+    async fn run(
+        &self,
+        cluster: &Cluster,
+        task: Task,
+        namespace: &ImplicitNamespace,
+    ) -> Result<Applied, Failure> {
+        let mut result = self.send(cluster, task).await;
+        if let Err(error) = &result
+            && namespace.create_if_missing(error).await?
+        {
+            result = self.send(cluster, task).await;
+        }
+        match (result, &self.write.live) {
+            (Err(refusal), Some(live)) => {
+                recreate::check(cluster, &self.write, refusal, self.may_recreate).await?;
+                if task == Task::DryRun {
+                    return Ok(Applied::WouldChange);
+                }
+                Ok(Applied::Created { uid: recreate::replace(cluster, &self.write, live).await?.uid })
+            }
+            (result, _) => result.map_err(|error| error.about_writing(&self.write.object.id)),
+        }
+    }
+
+    async fn send(&self, cluster: &Cluster, task: Task) -> Result<Applied, ApiError> {
+        Ok(match task {
+            Task::DryRun if self.write.would_change(cluster).await? => Applied::WouldChange,
+            Task::DryRun => Applied::Unchanged,
+            _ if self.write.live.is_some() => self.write.perform(cluster).await.map(|_| Applied::Changed)?,
+            _ => Applied::Created { uid: self.write.perform(cluster).await?.uid },
+        })
+    }
 }

@@ -1,13 +1,12 @@
 //! Finds a call's operation in the record, or plans it and puts it there before anything is written.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::{Call, Desired, Opening, Operation, Resource, record_changed, superseded};
+use crate::adoption::OnExisting;
 use crate::cluster::Metadata;
-
 use crate::failure::{Failure, FailureKind};
 use crate::manifest::Written;
-
 use crate::object::ObjectId;
 use crate::record::{Action, OperationState, Record, Revision, Stored};
 use crate::{plan, redact};
@@ -111,17 +110,20 @@ impl Resource {
         is_installed: bool,
     ) -> Result<(), Failure> {
         let name = &self.store.key.name;
-        let owner = match (call.action, draft.base.as_ref().map(|base| &base.record)) {
+        let (owner, advice) = match (call.action, draft.base.as_ref().map(|base| &base.record)) {
             (Action::Create, Some(record)) if !is_own_failed_create(call, record) => {
-                record.owner.describe(name)
+                (record.owner.describe(name), "Choose another Name, or import the existing resource.")
             }
-            (Action::Create, None) if is_installed => "a release that another tool has installed".to_owned(),
+            (Action::Create, None) if is_installed && draft.record.adoption.is_none() => (
+                "a release that another tool has installed".to_owned(),
+                "Set OnExisting to Adopt to take it over, import it, or choose another Name.",
+            ),
             (Action::Update | Action::Delete, None) if !is_installed => return Err(self.not_found()),
             _ => return Ok(()),
         };
         self.store.note_refusal(&call.owner).await;
         Err(Failure::new(FailureKind::Taken, format!("the name {name} is taken in this cluster by {owner}"))
-            .advise("Choose another Name, or import the existing resource."))
+            .advise(advice))
     }
 
     /// Chooses the revision, checks who owns its objects, and plans how to apply them.
@@ -137,11 +139,26 @@ impl Resource {
         record.owner = call.owner.clone();
         let known: HashSet<ObjectId> = record.inventory.iter().map(|entry| entry.id.clone()).collect();
         record.inventory = plan::widen(&record.inventory, &revision.objects);
-        draft.seen = self.check_ownership(record, revision.objects.len()).await?;
+        record.operation.on_existing = desired.on_existing;
+        record.operation.probes.clone_from(&desired.probes);
+        if call.action == Action::Update {
+            let restoring = record.operation.restoring;
+            record.adoption.iter_mut().for_each(|adoption| adoption.relist(desired.on_existing, restoring));
+            for (entry, object) in record.inventory.iter_mut().zip(&revision.objects) {
+                entry
+                    .adoption
+                    .iter_mut()
+                    .for_each(|adoption| adoption.relist(desired.on_existing.for_object(object), restoring));
+            }
+        }
+        draft.seen = self.check_ownership(record, &revision.objects).await?;
         // Helm's mark does not tell a release from an earlier one of its name, which has kept this.
         if self.store.key.release().is_some() && !record.operation.restoring {
-            for (place, entry) in
-                record.inventory.iter_mut().enumerate().filter(|(_, entry)| !known.contains(&entry.id))
+            for (place, entry) in record
+                .inventory
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, entry)| !known.contains(&entry.id) && entry.adoption.is_none())
             {
                 entry.inherited = draft
                     .seen
@@ -166,8 +183,12 @@ impl Resource {
     /// Of two calls that have got this far, only the one whose write wins applies its render.
     pub(super) async fn commit(
         &self,
-        Draft { base, record, revision, seen }: Draft,
+        Draft { base, mut record, revision, seen }: Draft,
     ) -> Result<Opening, Failure> {
+        // A rollback must end, also when what is awaited has been amiss all along.
+        if !record.operation.restoring {
+            plan::add_probes(&mut record.operation.plan, record.operation.probes.len());
+        }
         let added = revision.as_ref().filter(|_| !record.operation.restoring);
         let stored = self.store.save(base.as_ref(), record, added).await?.ok_or_else(record_changed)?;
         let operation = Operation {
@@ -254,6 +275,9 @@ fn successor(call: &Call, base: Option<&Stored>, superseded: Vec<String>) -> Rec
         replaced: base.is_some_and(|base| base.record.operation.replaced && call.action == Action::Delete),
         implicit_namespace: None,
         helm: None,
+        on_existing: OnExisting::Fail,
+        probes: Vec::new(),
+        launches: BTreeMap::new(),
         plan: Vec::new(),
         notes: BTreeSet::new(),
         outcome: None,
@@ -271,6 +295,7 @@ fn successor(call: &Call, base: Option<&Stored>, superseded: Vec<String>) -> Rec
             last_revision_number: 0,
             load_balancer_hostname: String::new(),
             release: None,
+            adoption: None,
         },
     }
 }

@@ -3,8 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Resource;
+use super::guest::nothing_to_patch;
+use crate::adoption::OnExisting;
+use crate::aws_auth::{self, is_aws_auth};
 use crate::cluster::Metadata;
-use crate::failure::Failure;
+use crate::failure::{Failure, FailureKind};
 use crate::json::Lenient;
 use crate::manifest::{Written, refuse_duplicates};
 use crate::object::{CRD, JOB, Object, ObjectId};
@@ -80,29 +83,43 @@ impl Resource {
         Ok(objects.into_iter().filter_map(place).collect())
     }
 
-    /// Refuses if any of the first `wanted` objects of the inventory belongs to someone else, and
-    /// returns what it saw of each.
+    /// Refuses if any of the objects belongs to someone else and may not be taken or patched. Notes
+    /// in the inventory which are, and returns what it saw of each.
     pub(super) async fn check_ownership(
         &self,
         record: &mut Record,
-        wanted: usize,
+        objects: &[Object],
     ) -> Result<HashMap<usize, Option<Metadata>>, Failure> {
-        let me = Holder::new(&self.store.key, &record.id);
-        let mut live = self.observe(record.inventory[..wanted].iter().map(Entry::identity)).await?;
+        let (me, restoring) = (Holder::new(&self.store.key, &record.id), record.operation.restoring);
+        let mut live = self.observe(objects.iter().map(Object::identity)).await?;
         let peers = super::peers::load(&self.store, live.values(), Some(&me)).await?;
         let is_installed = self.store.key.release().is_none() || record.release.is_some();
-        let mut seen = HashMap::with_capacity(wanted);
-        for (place, entry) in record.inventory.iter_mut().enumerate().take(wanted) {
+        let mut seen = HashMap::with_capacity(objects.len());
+        for (place, (entry, object)) in record.inventory.iter_mut().zip(objects).enumerate() {
             // A Job has run if its revision once succeeded, or if it ran before a rename.
             if entry.id.group_kind() == JOB {
-                entry.settled |=
-                    (record.operation.restoring && is_installed) || peers.have_settled(&record.owner, entry);
+                entry.settled |= (restoring && is_installed) || peers.have_settled(&record.owner, entry);
             }
-            let live = live.remove(&place);
-            // What is being deleted is no one's for long, and a rollback skips what it cannot have.
-            if !record.operation.restoring && !live.as_ref().is_some_and(Metadata::is_terminating) {
-                ownership::claim(&me, &record.owner, &entry.id, live.as_ref(), &peers)?;
-            }
+            let (live, on_existing) = (live.remove(&place), record.operation.on_existing.for_object(object));
+            // What is being deleted is no one's for long.
+            let lasting = live.as_ref().filter(|live| !live.is_terminating());
+            let checked = if is_aws_auth(&entry.id) {
+                aws_auth::check(&object.body()).map_err(|failure| failure.within(&entry.id.to_string()))
+            } else if on_existing == OnExisting::Patch || entry.patch.is_some() {
+                check_patch(&me, entry, lasting, on_existing)
+            } else {
+                Ok(())
+            };
+            let checked = checked.and_then(|()| {
+                if !entry.is_guest() {
+                    let claim =
+                        ownership::claim(&me, &record.owner, &entry.id, lasting, &peers, on_existing)?;
+                    entry.adoption = claim.adoption.or(entry.adoption.take());
+                }
+                Ok(())
+            });
+            // A rollback skips what it cannot have.
+            checked.or_else(|failure| if restoring { Ok(()) } else { Err(failure) })?;
             seen.insert(place, live);
         }
         Ok(seen)
@@ -128,6 +145,41 @@ impl Resource {
     ) -> Result<HashMap<usize, Metadata>, Failure> {
         let cluster = &self.store.cluster;
         cluster.observe(&cluster.kinds(identities.clone()).await?, identities.enumerate()).await
+    }
+}
+
+/// An object is held or patched, and cannot go from one to the other: a rollback would apply a part
+/// of it as the whole. The entry becomes what it safely can even if this fails.
+fn check_patch(
+    me: &Holder,
+    entry: &mut Entry,
+    live: Option<&Metadata>,
+    on_existing: OnExisting,
+) -> Result<(), Failure> {
+    let id = &entry.id;
+    let refuse =
+        |cause, advice: &str| Err(Failure::new(FailureKind::Invalid, format!("{id} {cause}")).advise(advice));
+    if on_existing != OnExisting::Patch {
+        if live.is_some_and(|live| live.annotation(&me.patch_names().1).is_some()) {
+            return refuse(
+                "is patched by this resource",
+                "First deploy the manifest without it, which undoes the patch.",
+            );
+        }
+        entry.patch = None;
+        return Ok(());
+    }
+    if matches!(me, Holder::Release(_)) {
+        return refuse("cannot be patched by a release", "Patch it from an AWS::EKS::Manifest.");
+    }
+    entry.patch.get_or_insert_default();
+    match live {
+        None => Err(nothing_to_patch(id)),
+        Some(live) if ownership::holders(live).contains(me) => refuse(
+            "is this resource's own, so it cannot be patched",
+            "To hold some objects and patch others, annotate those cfn-eks/on-existing: patch.",
+        ),
+        Some(_) => Ok(()),
     }
 }
 

@@ -1,13 +1,20 @@
 //! Create, update and delete, as operations that any call may begin, resume or finish.
 //!
 //! `begin` decides whether a call is in charge and writes the record. `run` works through the
-//! record's plan; `apply`, `wait` and `remove` are its kinds of step, and `release` has Helm's.
+//! record's plan; `apply`, `guest`, `wait`, `probes` and `remove` are its kinds of step, and
+//! `release` has Helm's.
 
 mod apply;
+mod autoscalers;
 mod begin;
 mod check;
+mod compare;
+mod guest;
+mod launches;
 mod occupants;
 mod peers;
+mod probes;
+mod recreate;
 mod release;
 mod remove;
 mod run;
@@ -23,12 +30,15 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub use self::compare::Drift;
+use crate::adoption::OnExisting;
 use crate::cluster::{Cluster, Metadata};
 use crate::digest::digest;
 use crate::failure::{Failure, FailureKind};
 use crate::helm::{Hook, ReleaseSummary};
 use crate::object::Object;
 use crate::ownership::Holder;
+use crate::probe::Probe;
 use crate::record::{Action, Entry, Owner, Record, RecordKey, Revision, RevisionInfo, Store, Stored};
 
 /// One resource in one cluster.
@@ -57,6 +67,9 @@ pub struct Desired {
     pub namespace: String,
     pub create_namespace: bool,
     pub wait: bool,
+    pub on_existing: OnExisting,
+    /// `WaitFor`, then `Outputs`.
+    pub probes: Vec<Probe>,
 }
 
 pub enum Opening {
@@ -94,6 +107,9 @@ pub struct Report {
     pub revision: u32,
     pub load_balancer_hostname: String,
     pub release: ReleaseSummary,
+    pub outputs: Vec<String>,
+    /// What a rollback has had to leave as it was.
+    pub unrestored: Vec<String>,
     /// What was kept, spared or skipped; empty if nothing was.
     pub notes: String,
 }
@@ -140,6 +156,15 @@ impl Operation {
         self.revision.as_ref().map_or(&[], |revision| &revision.objects)
     }
 
+    async fn autoscalers(
+        &self,
+        scalable: impl Iterator<Item = &crate::object::ObjectId>,
+    ) -> Result<autoscalers::Autoscalers, Failure> {
+        let leaving = self.stored.record.inventory.get(self.objects().len()..).unwrap_or_default();
+        let leaving = if self.stored.record.operation.action == Action::Delete { &[] } else { leaving };
+        autoscalers::Autoscalers::find(&self.store.cluster, scalable, self.objects(), leaving).await
+    }
+
     fn implicit_namespace(&self) -> write::ImplicitNamespace {
         write::ImplicitNamespace {
             cluster: self.store.cluster.clone(),
@@ -156,7 +181,7 @@ impl Desired {
     fn as_revision(&self, number: u32) -> RevisionInfo {
         let [properties_digest, render_digest] =
             [&self.properties, &self.render_inputs].map(|properties| digest(properties.to_string()));
-        RevisionInfo { number, properties_digest, render_digest, succeeded: false }
+        RevisionInfo { number, properties_digest, render_digest, succeeded: false, outputs: Vec::new() }
     }
 }
 
@@ -166,6 +191,17 @@ impl Report {
             revision: record.current.as_ref().map_or(0, |current| current.number),
             load_balancer_hostname: record.load_balancer_hostname.clone(),
             release: record.release.clone().unwrap_or_default(),
+            outputs: record
+                .revisions()
+                .find(|revision| revision.succeeded)
+                .map(|revision| revision.outputs.clone())
+                .unwrap_or_default(),
+            unrestored: record
+                .inventory
+                .iter()
+                .filter(|entry| entry.unrestored)
+                .map(|entry| entry.id.to_string())
+                .collect(),
             notes: String::new(),
         }
     }

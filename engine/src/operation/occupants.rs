@@ -4,12 +4,13 @@ use futures_util::TryStreamExt;
 use serde_json::Value;
 
 use super::peers;
+use crate::annotations;
 use crate::cluster::{ApiKind, Cluster, Metadata, concurrently};
 use crate::failure::{Failure, FailureKind};
 use crate::json::Lenient;
 use crate::object::{CRD, NAMESPACE, ObjectId};
 use crate::ownership::{self, Holder, Peers};
-use crate::record::Store;
+use crate::record::{Entry, Store};
 
 /// One is enough to spare a CRD, but some may be on their way out.
 const INSTANCES_EXAMINED: usize = 250;
@@ -54,7 +55,9 @@ fn is_going((id, live): &Occupant, peers: &Peers) -> bool {
     let holding = peers.holding(id, live);
     live.is_terminating()
         || (!holding.is_empty()
-            && holding.iter().all(|peer| peer.is_being_deleted)
+            && holding
+                .iter()
+                .all(|peer| peer.is_being_deleted && !peer.inventory.get(id).is_some_and(Entry::is_on_loan))
             && !ownership::is_kept(live))
 }
 
@@ -67,11 +70,27 @@ async fn protected_in(
     let is_protected = |live: &Metadata| {
         !live.is_terminating()
             && (ownership::is_kept(live)
+                || live.annotation(annotations::LEFT_BY).is_some()
                 || ownership::holders(live).iter().any(|holder| Some(holder) != leaving))
     };
+    search(cluster, namespace, is_protected).await
+}
+
+/// Why a namespace that is being deleted is still there, if an object's finalizer is the cause.
+pub(super) async fn finalizing_in(cluster: &Cluster, namespace: &str) -> Option<Failure> {
+    let held =
+        search(cluster, namespace, |live| live.is_terminating() && !live.finalizers.is_empty()).await.ok()?;
+    held.first().map(|(id, live)| super::remove::still_there(id, live))
+}
+
+async fn search(
+    cluster: &Cluster,
+    namespace: &str,
+    is_wanted: impl Fn(&Metadata) -> bool,
+) -> Result<Vec<Occupant>, Failure> {
     let kinds = cluster.namespaced_kinds().await?;
     let searches = concurrently(kinds.iter().filter(|kind| kind.kind != "Event"), async |kind| {
-        let found = cluster.select(&kind.collection(Some(namespace)), is_protected).await;
+        let found = cluster.select(&kind.collection(Some(namespace)), &is_wanted).await;
         Ok(identify(
             kind,
             found.map_err(|error| error.about(format_args!("listing {} in {namespace}", kind.plural)))?,

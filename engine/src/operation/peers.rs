@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
+use crate::annotations;
 use crate::cluster::Metadata;
 use crate::failure::Failure;
 use crate::object::{Object, ObjectId};
 use crate::ownership::{self, Holder, Peer, Peers};
+use crate::patch::Patch;
 use crate::record::{Action, Revision, Store, Stored};
 
 /// The holders of `objects`, other than `except`.
@@ -47,6 +49,27 @@ pub(super) async fn versions(
     let Some(current) = &stored.record.current else { return Ok(Vec::new()) };
     let Revision { objects, .. } = store.revision(&stored, current.number).await?;
     Ok(objects.into_iter().filter(|object| ids.contains(&object.id)).collect())
+}
+
+/// The patches of others on an object, the latest last.
+pub(super) async fn patches(
+    ours: &Store,
+    id: &ObjectId,
+    live: &Metadata,
+    except: &Holder,
+) -> Result<Vec<Patch>, Failure> {
+    let marks = live.annotations.iter().filter(|(key, _)| key.starts_with(annotations::PATCH_PREFIX));
+    let mut patches = Vec::new();
+    for holder in marks.map(|(_, holder)| Holder::Manifest(holder.clone())).filter(|holder| holder != except)
+    {
+        if let Some((_, Stored { record, .. })) = record_of(ours, &holder).await? {
+            let fields =
+                record.inventory.into_iter().find(|entry| entry.id == *id).and_then(|entry| entry.patch);
+            patches.extend(fields.map(|fields| Patch { manager: holder.patch_names().0, fields }));
+        }
+    }
+    patches.sort_by_key(|patch| live.managed_fields.iter().position(|entry| entry.manager == patch.manager));
+    Ok(patches)
 }
 
 async fn record_of(ours: &Store, holder: &Holder) -> Result<Option<(Store, Stored)>, Failure> {

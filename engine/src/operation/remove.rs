@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+use super::autoscalers::Autoscalers;
 use super::write::Write;
 use super::{Operation, occupants, peers};
 use crate::annotations;
@@ -38,6 +39,7 @@ struct Remover<'a> {
     /// The versions that come back into force, with their kinds.
     earlier: HashMap<ObjectId, Object>,
     earlier_kinds: Kinds,
+    autoscalers: Autoscalers,
 }
 
 impl Operation {
@@ -65,8 +67,10 @@ impl Operation {
         }
         let earlier = earlier_versions(store, &departures).await?;
         let earlier_kinds = cluster.kinds(earlier.values().map(Object::identity)).await?;
+        let scalable = earlier.values().filter(|object| earlier_kinds.scales(&object.id, &object.version));
+        let autoscalers = self.autoscalers(scalable.map(|object| &object.id)).await?;
         let heir = ownership::heir(&me, &self.stored.record.owner);
-        let remover = Remover { store, me, heir, pruning, earlier, earlier_kinds };
+        let remover = Remover { store, me, heir, pruning, earlier, earlier_kinds, autoscalers };
 
         self.confirm().await?;
         let request = async |departure: &Departure| remover.see_off(departure).await;
@@ -117,6 +121,10 @@ impl Remover<'_> {
             Removal::NotOurs => Ok(Departed::Released),
             Removal::Retain => Ok(Departed::Retained(format!("Kept {id} until the resource is deleted"))),
             Removal::Keep(reason) => self.keep(departure, reason).await,
+            Removal::GiveBack(adoption) => {
+                self.mark(departure, adoption.reversal(&self.heir)).await?;
+                Ok(Departed::Kept(format!("Kept {id}: it was adopted")))
+            }
             Removal::Leave { remaining, .. } => self.leave(departure, remaining).await,
             Removal::Delete => self.delete(departure).await,
         }
@@ -155,8 +163,11 @@ impl Remover<'_> {
     async fn keep(&self, departure: &Departure<'_>, reason: &str) -> Result<Departed, Failure> {
         // Helm leaves its mark on what it keeps, so that a later release of that name takes it back.
         if matches!(self.me, Holder::Manifest(_)) {
-            self.annotate(departure, json!({annotations::HOLDERS: null, annotations::LEFT_BY: self.heir}))
-                .await?;
+            self.mark(
+                departure,
+                json!({"annotations": {annotations::HOLDERS: null, annotations::LEFT_BY: self.heir}}),
+            )
+            .await?;
         }
         Ok(Departed::Kept(format!("Kept {}: {reason}", departure.id)))
     }
@@ -167,8 +178,10 @@ impl Remover<'_> {
         if let Some(object) = self.earlier.get(id)
             && let Ok(kind) = self.earlier_kinds.exact(id, &object.version)
         {
+            let (live, is_autoscaled) =
+                (Some(departure.live.clone()), self.autoscalers.scale(id, &kind, &departure.live));
             let write =
-                Write { object, kind, live: Some(departure.live.clone()), holders: remaining.to_vec() };
+                Write { object, kind, live, holders: remaining.to_vec(), is_adoption: false, is_autoscaled };
             match write.perform(&self.store.cluster).await.map_err(|error| error.about_writing(id)) {
                 Ok(_) => return Ok(departed),
                 // The cause is left out: it may quote a Secret that only the other resource knows.
@@ -179,18 +192,19 @@ impl Remover<'_> {
                 Err(failure) => return Err(failure),
             }
         }
-        self.annotate(departure, json!({annotations::HOLDERS: ownership::mark(remaining)})).await?;
+        self.mark(departure, json!({"annotations": {annotations::HOLDERS: ownership::mark(remaining)}}))
+            .await?;
         Ok(departed)
     }
 
-    async fn annotate(
+    async fn mark(
         &self,
         Departure { id, kind, live, .. }: &Departure<'_>,
         change: Value,
     ) -> Result<(), Failure> {
         self.store
             .cluster
-            .patch_metadata(kind.path(id), FIELD_MANAGER, live, "annotations", change)
+            .patch_metadata(kind.path(id), FIELD_MANAGER, live, change)
             .await
             .map(drop)
             .map_err(|error| error.about(id))

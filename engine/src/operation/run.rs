@@ -10,7 +10,7 @@ use super::{Operation, Progress, Report};
 use crate::cluster::concurrently;
 use crate::failure::{Failure, FailureKind};
 use crate::patience::{Budget, Stop, patience_with, persevere};
-use crate::record::{Action, Entry, Outcome, Revision, Step, Task};
+use crate::record::{Action, Entry, Outcome, Revision, RevisionInfo, Step, Task};
 use crate::redact::{self, Redactor};
 
 /// For each of the three things that follow the work: diagnosis, redaction and the last write.
@@ -55,9 +55,9 @@ impl Operation {
         let mut waiting = None;
         for places in pending.chunks(BATCH) {
             let result = match task {
-                Task::DryRun | Task::Apply => self.apply(step, task, &self.entries(places)).await,
+                Task::DryRun | Task::Apply | Task::Remove => self.change(step, task, places).await,
                 Task::Wait => self.wait(step, &self.entries(places)).await,
-                Task::Remove => self.remove(step, &self.entries(places)).await,
+                Task::Probe => self.wait_for(step, places).await,
                 Task::UpdateDefinitions => self.update_definitions(step, places).await,
                 Task::Hook(task, event) => self.run_hook(step, task, event, places).await,
                 Task::Helm(task) => self.keep_history(step, task).await,
@@ -73,6 +73,17 @@ impl Operation {
             }
         }
         waiting.map_or(Ok(()), Err)
+    }
+
+    async fn change(&mut self, step: usize, task: Task, places: &[usize]) -> Result<(), Failure> {
+        let (guests, held): (Vec<_>, Vec<_>) =
+            self.entries(places).into_iter().partition(|(_, entry)| entry.is_guest());
+        self.visit(step, task, &guests).await?;
+        match task {
+            _ if held.is_empty() => Ok(()),
+            Task::Remove => self.remove(step, &held).await,
+            _ => self.apply(step, task, &held).await,
+        }
     }
 
     fn entries(&self, places: &[usize]) -> Vec<(usize, Entry)> {
@@ -120,9 +131,11 @@ impl Operation {
 
     pub(super) fn note(&mut self, note: String) {
         let notes = &mut self.stored.record.operation.notes;
-        if notes.len() < MOST_NOTES {
-            notes.insert(note);
-        }
+        notes.insert(if notes.len() < MOST_NOTES {
+            note
+        } else {
+            "There is more of this than a message can hold".into()
+        });
     }
 
     async fn finish(&mut self) -> Result<(), Failure> {
@@ -138,7 +151,9 @@ impl Operation {
         record.release = self.release_summary().await?;
         record.inventory.iter_mut().take(self.objects().len()).for_each(|entry| entry.settled = true);
         record.inventory.retain(|entry| !entry.released);
-        record.current.iter_mut().for_each(|current| current.succeeded = true);
+        let outputs = self.outputs().await?;
+        record.current = record.current.map(|current| RevisionInfo { succeeded: true, outputs, ..current });
+        record.operation.launches.clear();
         record.operation.plan.clear();
         record.operation.outcome = Some(Outcome::Succeeded);
         self.save(record).await
@@ -159,7 +174,9 @@ impl Operation {
                 if budget.is_last_call() {
                     (budget.timed_out(trouble), true)
                 } else {
-                    (trouble.advise(""), false)
+                    // Who watches a stack wait should know how to help it.
+                    let is_webhook = trouble.cause.contains("webhook");
+                    (if is_webhook { trouble } else { trouble.advise("") }, false)
                 }
             }
         };
@@ -204,12 +221,11 @@ impl Operation {
         redact::secret_values(self.objects()).iter().for_each(|value| redactor.add(value));
         let stored = async {
             for info in self.stored.record.revisions() {
-                if let Ok(Revision { objects, secret_parts, .. }) =
-                    self.store.revision(&self.stored, info.number).await
-                {
-                    redact::secret_values(&objects).iter().for_each(|value| redactor.add(value));
-                    secret_parts.iter().for_each(|part| redactor.add(part.as_bytes()));
-                }
+                self.store
+                    .revision(&self.stored, info.number)
+                    .await
+                    .iter()
+                    .for_each(|revision| redactor.add_revision(revision));
             }
         };
         timeout(WIND_DOWN, stored).await.ok();

@@ -4,12 +4,12 @@ use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{Operation, stuck_pods};
+use super::{Operation, occupants, stuck_pods};
 use crate::cluster::{Cluster, Path};
 use crate::diagnosis;
 use crate::failure::{Failure, FailureKind};
 use crate::json::Lenient;
-use crate::object::{JOB, ObjectId};
+use crate::object::JOB;
 use crate::readiness::{self, Circumstances, Readiness};
 use crate::record::Entry;
 
@@ -68,10 +68,18 @@ impl Operation {
 
     /// Replaces a plain "not ready" with what the pods and events say, the best explained first.
     pub(super) async fn diagnose(&self, trouble: &Failure) -> Option<Failure> {
-        if trouble.kind != FailureKind::Waiting || self.unready.is_empty() {
-            return None;
-        }
         let cluster = &self.store.cluster;
+        if let Some((namespace, _)) = trouble
+            .cause
+            .strip_prefix("Namespace ")
+            .and_then(|rest| rest.split_once(" is still being deleted"))
+            && let Some(held) = occupants::finalizing_in(cluster, namespace).await
+        {
+            return Some(held.within(&format!("Namespace {namespace}")));
+        }
+        if trouble.kind != FailureKind::Waiting || self.unready.is_empty() {
+            return Some(trouble.clone().advise(diagnosis::webhook_advice(cluster, &trouble.cause).await?));
+        }
         let mut unready: Vec<_> = self.unready.values().collect();
         // Workloads are the usual cause of the others' trouble.
         unready.sort_by_key(|(entry, _)| !matches!(entry.id.group.as_str(), "apps" | "batch"));
@@ -92,27 +100,10 @@ impl Operation {
         }
         Some(Failure { cause: causes.join(". "), ..trouble.clone() })
     }
-
-    pub(super) async fn load_balancer_hostname(&self) -> Result<String, Failure> {
-        for (object, entry) in self.objects().iter().zip(&self.stored.record.inventory) {
-            let may_have_one = match object.id.group_kind() {
-                ("", "Service") => object.body()["spec"]["type"] == "LoadBalancer",
-                ("networking.k8s.io", "Ingress") | ("gateway.networking.k8s.io", "Gateway") => true,
-                _ => false,
-            };
-            if may_have_one
-                && let (Some(live), _) = read(&self.store.cluster, entry).await?
-                && let Some(address) = readiness::load_balancer_address(&live)
-            {
-                return Ok(address.to_owned());
-            }
-        }
-        Ok(String::new())
-    }
 }
 
 /// The whole object, and whether its kind has a status.
-async fn read(cluster: &Cluster, entry: &Entry) -> Result<(Option<Value>, bool), Failure> {
+pub(super) async fn read(cluster: &Cluster, entry: &Entry) -> Result<(Option<Value>, bool), Failure> {
     let kind = cluster.kinds([entry.identity()]).await?.exact(&entry.id, &entry.version)?;
     Ok((cluster.get(&kind.path(&entry.id)).await.map_err(|error| error.about(&entry.id))?, kind.has_status))
 }
@@ -130,7 +121,7 @@ pub(super) async fn look(
             return Ok(Readiness::Failed("something deleted it while it was awaited".into()));
         }
         _ if entry.settled => return Ok(Readiness::Ready),
-        _ => return Ok(vanished_job(cluster, id, operation_started).await),
+        _ => return Ok(vanished_job(&diagnosis::events(cluster, id).await?, operation_started)),
     };
     let binds_on_first_use =
         id.kind == "PersistentVolumeClaim" && binds_on_first_use(cluster, &object).await?;
@@ -166,8 +157,7 @@ async fn binds_on_first_use(cluster: &Cluster, claim: &Value) -> Result<bool, Fa
 }
 
 /// `ttlSecondsAfterFinished` removes a failed Job as well, so only its events can tell.
-async fn vanished_job(cluster: &Cluster, id: &ObjectId, operation_started: Timestamp) -> Readiness {
-    let events = diagnosis::events(cluster, id).await;
+fn vanished_job(events: &[Value], operation_started: Timestamp) -> Readiness {
     // Event times are cut to whole seconds.
     let since = operation_started - SignedDuration::from_secs(1);
     let verdict =

@@ -6,10 +6,11 @@ use http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::autoscalers::keep_replicas;
+use crate::adoption::Takeover;
 use crate::annotations;
 use crate::cluster::{ApiError, ApiKind, Cluster, Item, Metadata, Path};
 use crate::failure::Failure;
-use crate::json::Lenient;
 use crate::object::Object;
 use crate::ownership::{self, Holder};
 
@@ -17,84 +18,53 @@ use crate::ownership::{self, Holder};
 /// and no object that exists has this one.
 const ONLY_IF_ABSENT: &str = "1";
 
+#[derive(Clone)]
 pub(super) struct Write<'a> {
     pub object: &'a Object,
     pub kind: Rc<ApiKind>,
     pub live: Option<Metadata>,
     /// The last one's version is being written.
     pub holders: Vec<Holder>,
+    pub is_adoption: bool,
+    pub is_autoscaled: bool,
 }
 
 impl Write<'_> {
     /// A dry run, which also proves the object valid.
     pub async fn would_change(&self, cluster: &Cluster) -> Result<bool, ApiError> {
-        let result: Value = self.send(cluster, self.path().with("dryRun", "All"), self.live.as_ref()).await?;
+        let result = self.dry_run(cluster).await?;
         // Any change shows in the managers' fields or times, except one within the same second.
-        let managers = serde_json::from_str::<Metadata>(&result["metadata"].to_string())
-            .map(|result| result.managed_fields);
-        if self.has_client_side_fields()
-            || self
-                .live
-                .as_ref()
-                .zip(managers.ok())
-                .is_none_or(|(live, managers)| live.managed_fields != managers)
-        {
-            return Ok(true);
-        }
-        Ok(cluster.get(&self.path()).await? != Some(result))
+        let shows = |live: &Metadata| {
+            self.takeover().is_needed(live) || live.managed_fields != Metadata::of(&result).managed_fields
+        };
+        Ok(self.live.as_ref().is_none_or(shows) || cluster.get(&self.path()).await? != Some(result))
+    }
+
+    pub async fn dry_run(&self, cluster: &Cluster) -> Result<Value, ApiError> {
+        self.send(cluster, self.path().with("dryRun", "All"), self.live.as_ref()).await
     }
 
     pub async fn perform(&self, cluster: &Cluster) -> Result<Metadata, ApiError> {
-        let migrated = match self.live.as_ref().filter(|_| self.has_client_side_fields()) {
-            Some(live) => Some(self.take_client_side_fields(cluster, live).await?),
+        let migrated = match self.live.as_ref().filter(|live| self.takeover().is_needed(live)) {
+            Some(live) => Some(self.take_over(cluster, live.clone()).await?),
             None => None,
         };
         Ok(self.send::<Item>(cluster, self.path(), migrated.as_ref().or(self.live.as_ref())).await?.metadata)
     }
 
-    fn manager(&self) -> &'static str {
+    pub fn manager(&self) -> &'static str {
         self.holders.last().map_or(ownership::FIELD_MANAGER, Holder::field_manager)
     }
 
-    /// Helm 3 patches under the same name, but as another manager. What it owns would stay for ever.
-    fn has_client_side_fields(&self) -> bool {
-        let mut managers = self.live.iter().flat_map(|live| &live.managed_fields);
-        self.manager() == ownership::HELM_FIELD_MANAGER
-            && managers.any(|entry| {
-                entry.manager == self.manager() && entry.operation == "Update" && entry.subresource.is_empty()
-            })
-    }
-
-    async fn take_client_side_fields(
-        &self,
-        cluster: &Cluster,
-        live: &Metadata,
-    ) -> Result<Metadata, ApiError> {
-        let object: Value = cluster.get(&self.path()).await?.unwrap_or_default();
-        let is_ours = |entry: &Value| entry["manager"] == self.manager() && entry["subresource"].is_null();
-        let (ours, mut entries): (Vec<Value>, Vec<Value>) =
-            object["metadata"]["managedFields"].items().iter().cloned().partition(is_ours);
-        let mut fields = json!({});
-        ours.iter().for_each(|entry| unite(&mut fields, &entry["fieldsV1"]));
-        let (manager, version) = (self.manager(), &object["apiVersion"]);
-        entries.push(json!({"manager": manager, "operation": "Apply", "apiVersion": version, "fieldsType": "FieldsV1", "fieldsV1": fields}));
-        cluster.patch_metadata(self.path(), manager, live, "managedFields", entries.into()).await
-    }
-
-    fn path(&self) -> Path {
+    pub fn path(&self) -> Path {
         self.kind.path(&self.object.id)
     }
 
-    async fn send<T: DeserializeOwned>(
-        &self,
-        cluster: &Cluster,
-        path: Path,
-        live: Option<&Metadata>,
-    ) -> Result<T, ApiError> {
-        let mut body = guarded(self.object, live);
+    pub fn marked_body(&self) -> Value {
+        let mut body = unplaced(self.object);
         match self.holders.last() {
             Some(Holder::Release(release)) => {
-                add_metadata(&mut body, "labels", json!({"app.kubernetes.io/managed-by": "Helm"}));
+                add_metadata(&mut body, "labels", json!({annotations::MANAGED_BY_LABEL: "Helm"}));
                 let mark = json!({annotations::HELM_RELEASE_NAME: release.name, annotations::HELM_RELEASE_NAMESPACE: release.namespace});
                 add_metadata(&mut body, "annotations", mark);
             }
@@ -104,15 +74,68 @@ impl Write<'_> {
                 json!({annotations::HOLDERS: ownership::mark(&self.holders)}),
             ),
         }
+        body
+    }
+
+    fn takeover(&self) -> Takeover {
+        Takeover { manager: self.manager(), is_adoption: self.is_adoption }
+    }
+
+    async fn take_over(&self, cluster: &Cluster, mut live: Metadata) -> Result<Metadata, ApiError> {
+        if self.is_adoption {
+            // What the server refuses must leave the object to its owner, untouched.
+            self.dry_run(cluster).await?;
+        }
+        // The server starts its account of an object's fields with the first apply.
+        if live.managed_fields.is_empty() {
+            live = cluster
+                .apply::<Item>(
+                    self.path(),
+                    self.manager(),
+                    guard(skeleton(&self.kind, &live.name), Some(&live)),
+                )
+                .await?
+                .metadata;
+        }
+        let object: Value = cluster.get(&self.path()).await?.unwrap_or_default();
+        cluster
+            .patch_metadata(self.path(), self.manager(), &live, self.takeover().change(&live, &object))
+            .await
+    }
+
+    async fn send<T: DeserializeOwned>(
+        &self,
+        cluster: &Cluster,
+        path: Path,
+        live: Option<&Metadata>,
+    ) -> Result<T, ApiError> {
+        let mut body = guard(self.marked_body(), live);
+        if self.is_autoscaled
+            && let Some(object) = cluster.get(&self.path()).await?
+        {
+            keep_replicas(&mut body, &object, self.manager());
+        }
         cluster.apply(path, self.manager(), body).await
     }
 }
 
-/// The object, with the precondition that the live one is as it was seen, or is absent.
-pub(super) fn guarded(object: &Object, live: Option<&Metadata>) -> Value {
+/// The object without its namespace, which is in the URL if its kind has one.
+pub(super) fn unplaced(object: &Object) -> Value {
     let mut body = object.body();
     if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
         metadata.remove("namespace");
+    }
+    body
+}
+
+/// An object with no field to set.
+pub(super) fn skeleton(kind: &ApiKind, name: &str) -> Value {
+    json!({"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": {"name": name}})
+}
+
+/// Adds the precondition that the live object is as it was seen, or is absent.
+pub(super) fn guard(mut body: Value, live: Option<&Metadata>) -> Value {
+    if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
         metadata.insert(
             "resourceVersion".into(),
             live.map_or(ONLY_IF_ABSENT, |live| &live.resource_version).into(),
@@ -128,19 +151,6 @@ pub(super) fn add_metadata(body: &mut Value, map: &str, entries: Value) {
         && let Value::Object(map) = metadata.entry(map).or_insert(json!({}))
     {
         map.extend(entries);
-    }
-}
-
-/// Field sets are trees of maps. An empty map is a member, and "." says so of one that has children.
-fn unite(fields: &mut Value, more: &Value) {
-    let (Some(fields), Some(more)) = (fields.as_object_mut(), more.as_object()) else { return };
-    for (key, children) in more {
-        let was_member = fields.get(key).is_some_and(|known| *known == json!({}));
-        let united = fields.entry(key).or_insert(json!({}));
-        unite(united, children);
-        if (was_member || *children == json!({})) && *united != json!({}) {
-            united["."] = json!({});
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! The rules follow kstatus, except where that passes an object before it works: Jobs, load
 //! balancers, APIServices, failed pods, and custom resources that nobody has looked at yet.
 
+mod operators;
 #[cfg(test)]
 mod tests;
 mod workloads;
@@ -52,7 +53,7 @@ pub(crate) fn assess(id: &ObjectId, object: &Value, circumstances: &Circumstance
     if !object["metadata"]["deletionTimestamp"].is_null() {
         return Waiting("it is being deleted".into());
     }
-    // An autoscaler's observedGeneration counts something else, and it needs metrics to do more.
+    // An autoscaler needs metrics to do more.
     if id.group == "autoscaling" {
         return Ready;
     }
@@ -82,11 +83,17 @@ pub(crate) fn assess(id: &ObjectId, object: &Value, circumstances: &Circumstance
         },
         ("apiregistration.k8s.io", "APIService") => required(object, "Available"),
         (group, _) if is_built_in(group) => Ready,
-        _ => custom(object, circumstances),
+        _ => operators::assess(id, object, circumstances).unwrap_or_else(|| custom(object, circumstances)),
     }
 }
 
-/// Of a Service, an Ingress or a Gateway.
+pub(crate) fn may_have_load_balancer(id: &ObjectId) -> bool {
+    matches!(
+        id.group_kind(),
+        ("", "Service") | ("networking.k8s.io", "Ingress") | ("gateway.networking.k8s.io", "Gateway")
+    )
+}
+
 pub(crate) fn load_balancer_address(object: &Value) -> Option<&str> {
     let status = &object["status"];
     let first = &status["loadBalancer"]["ingress"][0];
@@ -94,8 +101,7 @@ pub(crate) fn load_balancer_address(object: &Value) -> Option<&str> {
 }
 
 fn custom(object: &Value, circumstances: &Circumstances) -> Readiness {
-    let current =
-        |name| condition(object, name).filter(|found| found["status"] == "True" && !is_stale(object, found));
+    let current = |name| holds(object, name).filter(|found| !is_stale(object, found));
     if let Some(stalled) = current("Stalled") {
         return Failed(describe(stalled));
     }
@@ -113,8 +119,10 @@ fn custom(object: &Value, circumstances: &Circumstances) -> Readiness {
 }
 
 /// `report` is a status or a condition.
-fn is_stale(object: &Value, report: &Value) -> bool {
-    let observed = report["observedGeneration"].as_i64();
+pub(crate) fn is_stale(object: &Value, report: &Value) -> bool {
+    // An autoscaler's observedGeneration counts something else.
+    let observed =
+        report["observedGeneration"].as_i64().filter(|_| object["kind"] != "HorizontalPodAutoscaler");
     observed
         .zip(object["metadata"]["generation"].as_i64())
         .is_some_and(|(observed, generation)| observed < generation)
@@ -136,6 +144,10 @@ fn ready_if(ready: bool, otherwise: impl FnOnce() -> String) -> Readiness {
 
 pub(crate) fn condition<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
     object["status"]["conditions"].items().iter().find(|condition| condition["type"] == name)
+}
+
+fn holds<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
+    condition(object, name).filter(|found| found["status"] == "True")
 }
 
 /// As `Ready=False: Reason: message`, without the parts that are absent.

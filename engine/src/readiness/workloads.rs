@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Readiness::{self, Failed, Ready, Waiting};
-use super::{condition, describe, ready_if};
+use super::{condition, describe, holds, ready_if};
 use crate::json::Lenient;
 
 pub(super) fn deployment(object: &Value, operation_started: Timestamp) -> Readiness {
@@ -50,10 +50,9 @@ pub(super) fn replica_set(object: &Value) -> Readiness {
 }
 
 pub(super) fn job(object: &Value) -> Readiness {
-    let holds = |name| condition(object, name).filter(|found| found["status"] == "True");
-    match holds("Failed") {
+    match holds(object, "Failed") {
         Some(failed) => Failed(describe(failed)),
-        None => ready_if(holds("Complete").is_some() || object["spec"]["suspend"] == true, || {
+        None => ready_if(holds(object, "Complete").is_some() || object["spec"]["suspend"] == true, || {
             "it has not completed".into()
         }),
     }

@@ -8,7 +8,7 @@ mod parts;
 mod store;
 mod traces;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -17,9 +17,13 @@ use serde_json::Value;
 pub use self::key::{RecordKey, ResourceName};
 pub use self::store::{Page, list_manifests};
 pub(crate) use self::store::{Secret, Store, Stored};
+use crate::adoption::{Adoption, OnExisting};
+use crate::aws_auth::is_aws_auth;
 use crate::failure::Failure;
 use crate::helm::{Event, HookEvent, Release, ReleaseSummary};
 use crate::object::{Object, ObjectId};
+use crate::patch::PatchedField;
+use crate::probe::Probe;
 
 /// How many earlier operations are remembered, so that a late call of one changes nothing.
 const REMEMBERED_OPERATIONS: usize = 32;
@@ -47,6 +51,9 @@ pub(crate) struct Record {
     /// As of the last successful operation of a release.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub release: Option<ReleaseSummary>,
+    /// Of the whole release.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adoption: Option<Adoption>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +88,13 @@ pub(crate) struct OperationState {
     /// Absent if the operation is no event to Helm.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub helm: Option<HelmOperation>,
+    #[serde(default)]
+    pub on_existing: OnExisting,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub probes: Vec<Probe>,
+    /// By step and Job, the UIDs that the Job had had before the step first tried to create it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub launches: BTreeMap<String, BTreeSet<String>>,
     pub plan: Vec<Step>,
     /// What was kept, spared or skipped.
     pub notes: BTreeSet<String>,
@@ -97,8 +111,8 @@ pub(crate) enum Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub task: Task,
-    /// What is still to do, by its place in the inventory, among the operation's hooks or among the
-    /// chart's CRDs. A step on Helm's storage has the one item 0. Empty when the step is done.
+    /// What is still to do, by its place in the inventory, among the operation's hooks or probes, or
+    /// among the chart's CRDs. A step on Helm's storage has the one item 0. Empty when the step is done.
     pub pending: BTreeSet<usize>,
 }
 
@@ -108,6 +122,7 @@ pub(crate) enum Task {
     DryRun,
     Apply,
     Wait,
+    Probe,
     Remove,
     UpdateDefinitions,
     Hook(HookStep, HookEvent),
@@ -129,6 +144,8 @@ pub(crate) enum HelmStep {
     Close,
     MarkUninstalling,
     Purge,
+    /// Leaves an adopted release as it is.
+    LetGo,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -156,6 +173,14 @@ pub(crate) struct Entry {
     /// The object is gone or has been let go.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub released: bool,
+    /// A rollback has had to leave it as it was.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unrestored: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adoption: Option<Adoption>,
+    /// Present if the object is only patched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Vec<PatchedField>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -166,6 +191,9 @@ pub(crate) struct RevisionInfo {
     /// Of the properties that decide which objects there are.
     pub render_digest: String,
     pub succeeded: bool,
+    /// As of its last success.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<String>,
 }
 
 /// The large part of a revision. It never changes, and is read only when it is needed.
@@ -213,6 +241,7 @@ impl Record {
             entry.settled |= other.settled;
             entry.retained |= other.retained;
             entry.released |= other.released;
+            entry.unrestored |= other.unrestored;
         }
         self.operation.notes.extend(other.operation.notes.iter().cloned());
     }
@@ -228,7 +257,20 @@ impl Entry {
             inherited: false,
             retained: false,
             released: false,
+            unrestored: false,
+            adoption: None,
+            patch: None,
         }
+    }
+
+    /// The object stays someone else's, and only parts of it are ours.
+    pub fn is_guest(&self) -> bool {
+        self.patch.is_some() || is_aws_auth(&self.id)
+    }
+
+    /// It was adopted, and must not be deleted yet.
+    pub fn is_on_loan(&self) -> bool {
+        self.adoption.as_ref().is_some_and(|adoption| !adoption.confirmed)
     }
 
     /// What discovery needs to find the object.

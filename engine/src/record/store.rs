@@ -21,7 +21,9 @@ use crate::cluster::{ApiError, Cluster, Item, Metadata, Path};
 use crate::failure::{Failure, FailureKind};
 use crate::json;
 
-const FORMAT: &str = "1";
+const FORMAT: &str = "2";
+/// Format 2 only adds fields. But a release that ignored them would delete adopted objects.
+const READABLE_FORMATS: [&str; 2] = ["1", FORMAT];
 const FORMAT_ANNOTATION: &str = "cfn-eks/format";
 const NAME_ANNOTATION: &str = "cfn-eks/name";
 const TYPE_LABEL: &str = "cfn-eks/record";
@@ -71,7 +73,9 @@ impl Store {
         let secret: Option<Secret> =
             self.cluster.get(&self.path()).await.map_err(|error| self.about(error))?;
         let Some(Secret { metadata, data: mut inline }) = secret else { return Ok(None) };
-        if let Some(format) = metadata.annotation(FORMAT_ANNOTATION).filter(|format| *format != FORMAT) {
+        if let Some(format) =
+            metadata.annotation(FORMAT_ANNOTATION).filter(|format| !READABLE_FORMATS.contains(format))
+        {
             let cause = format!("{} has format {format}, which a later release wrote", self.key);
             return Err(Failure::new(FailureKind::Corrupt, cause)
                 .advise("Make that release the type's default version again."));

@@ -2,7 +2,9 @@
 //! was refused it.
 //!
 //! Both are Events, because the server removes those after an hour, which is longer than any call
-//! can live. A cluster that refuses Events, as some do under load, holds up nothing.
+//! can live. A cluster that refuses Events, as some do under load, holds us up only briefly.
+
+use std::time::Duration;
 
 use http::StatusCode;
 use jiff::Timestamp;
@@ -13,7 +15,9 @@ use crate::cluster::{Item, Metadata, Path};
 use crate::digest::digest;
 use crate::failure::Failure;
 use crate::ownership::FIELD_MANAGER;
+use crate::patience::{Budget, persevere};
 
+const INSISTENCE: Duration = Duration::from_secs(5);
 const OPERATIONS_ANNOTATION: &str = "cfn-eks/operations";
 
 impl Store {
@@ -66,7 +70,15 @@ impl Store {
             "source": {"component": FIELD_MANAGER},
             "lastTimestamp": format!("{:.0}", Timestamp::now()),
         });
-        self.cluster.apply::<Item>(self.event_path(name), FIELD_MANAGER, event).await.ok();
+        let write = async || match self
+            .cluster
+            .apply::<Item>(self.event_path(name), FIELD_MANAGER, event.clone())
+            .await
+        {
+            Err(error) if !error.is(StatusCode::FORBIDDEN) => Err(self.about(error)),
+            _ => Ok(()),
+        };
+        persevere(&Budget::for_call(INSISTENCE), write).await.ok();
     }
 
     fn event_path(&self, name: &str) -> Path {

@@ -38,9 +38,11 @@ fn a_release_is_read_back_as_it_was_given_and_goes_with_all_its_objects() {
         ("ChartVersion", "1.0.0"),
         ("AppVersion", "v1.0.0"),
         ("LoadBalancerHostname", "web.@.elb.invalid"),
+        ("Output", ""),
     ] {
         properties[key] = world.fill(value).into();
     }
+    (properties["OutputValues"], properties["Drift"]) = (json!([]), json!([]));
     assert_eq!((&created, app.read().succeeded()), (&properties, &properties));
     assert_eq!(world.get("deployment/web")["status"]["readyReplicas"], 1);
 

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use crate::adoption::{Adoption, OnExisting};
 use crate::failure::{Failure, FailureKind};
 use crate::helm::{
     Chart, CrdPolicy, Event, History, Hook, Release, ReleaseName, ReleaseOptions, ReleaseSummary, Status,
@@ -15,7 +16,7 @@ use crate::object::{JOB, Object};
 use crate::operation::begin::{Draft, Standing};
 use crate::operation::{Call, Desired, Opening, Resource, record_changed};
 use crate::ownership::{self, Holder};
-use crate::record::{Action, Entry, HelmOperation, HelmRevision, Revision};
+use crate::record::{Action, Entry, HelmOperation, HelmRevision, HelmStep, Record, Revision};
 use crate::{plan, redact};
 
 impl Resource {
@@ -35,7 +36,17 @@ impl Resource {
             Standing::New(draft) => *draft,
         };
         let storage = self.storage()?;
-        let history = self.take_stock(call, &storage, &mut draft).await?;
+        let history = storage.history().await?;
+        if call.action == Action::Create
+            && desired.on_existing == OnExisting::Adopt
+            && draft.base.is_none()
+            && history.last().is_some()
+        {
+            draft.record.adoption = Some(Adoption::default());
+            // If this create fails before it has a record, a delete must not take the release for imported.
+            self.store.note_refusal(&call.owner).await;
+        }
+        self.take_stock(call, &storage, &history, &mut draft).await?;
         if let Some(imported) = imported.filter(|_| draft.base.is_none())
             && self.record_import(&storage, &history, &draft, imported, options).await?
         {
@@ -78,7 +89,13 @@ impl Resource {
         draft: &mut Draft,
     ) -> Result<(), Failure> {
         let storage = Storage { cluster: &self.store.cluster, release };
-        let history = self.take_stock(call, &storage, draft).await?;
+        if draft.record.adoption.as_ref().is_some_and(|adoption| !adoption.confirmed) {
+            draft.record.operation.notes.insert(format!("Kept the release {release}: it was adopted"));
+            draft.record.operation.plan = vec![plan::helm(HelmStep::LetGo)];
+            return Ok(());
+        }
+        let history = storage.history().await?;
+        self.take_stock(call, &storage, &history, draft).await?;
         if let Some(chart) = usurper(&storage, &history, draft).await? {
             draft
                 .record
@@ -125,19 +142,36 @@ impl Resource {
         Ok(storage.read(shown.number).await?.ok_or_else(|| self.not_found())?.summary())
     }
 
+    /// What the `helm` command has done to the release since the last successful operation.
+    pub(in crate::operation) async fn changed_by_hand(
+        &self,
+        record: &Record,
+    ) -> Result<Option<String>, Failure> {
+        let Some((release, ours)) = self.store.key.release().zip(record.release.as_ref()) else {
+            return Ok(None);
+        };
+        Ok(match self.storage()?.history().await?.last() {
+            None => Some(format!("Release {release}: uninstalled")),
+            Some(last) if last.operation().is_some() || last.uid() == ours.secret_uid => None,
+            Some(last) => {
+                Some(format!("Release {release}: revision {} is from the helm command", last.number))
+            }
+        })
+    }
+
     fn storage(&self) -> Result<Storage<'_>, Failure> {
         let release = self.store.key.release().ok_or_else(|| self.not_found())?;
         Ok(Storage { cluster: &self.store.cluster, release })
     }
 
-    /// Reads Helm's history, and adds to the inventory what the `helm` command has made.
+    /// Adds to the inventory what the `helm` command has made.
     async fn take_stock(
         &self,
         call: &Call,
         storage: &Storage<'_>,
+        history: &History,
         draft: &mut Draft,
-    ) -> Result<History, Failure> {
-        let history = storage.history().await?;
+    ) -> Result<(), Failure> {
         self.check_name(call, draft, history.last().is_some()).await?;
         let timeout_seconds = if call.action == Action::Delete {
             draft.record.operation.timeout_seconds
@@ -146,6 +180,8 @@ impl Resource {
         };
         history.check_unlocked(Timestamp::now(), timeout_seconds)?;
 
+        let is_adoption = draft.base.is_none() && draft.record.adoption.is_some();
+        let adoption = is_adoption.then(|| Adoption::in_release(storage.release));
         let inventory = &mut draft.record.inventory;
         let mut listed: HashSet<_> =
             inventory.iter().filter(|entry| !entry.released).map(|entry| entry.id.clone()).collect();
@@ -157,7 +193,7 @@ impl Resource {
             let objects: Vec<Object> = release.objects_as_stored();
             for Object { id, version, .. } in self.place_served(objects, &storage.release.namespace).await? {
                 if listed.insert(id.clone()) {
-                    inventory.push(Entry::new(id, version));
+                    inventory.push(Entry { adoption: adoption.clone(), ..Entry::new(id, version) });
                 }
             }
         }
@@ -168,7 +204,7 @@ impl Resource {
             // And what was rendered as an upgrade is no install.
             draft.record.current.iter_mut().for_each(|current| current.render_digest.clear());
         }
-        Ok(history)
+        Ok(())
     }
 
     async fn render(

@@ -10,6 +10,7 @@ use crate::failure::{Failure, FailureKind};
 use crate::helm::Release;
 use crate::json::Lenient;
 use crate::object::{CRD, Object};
+use crate::operation::write::{guard, unplaced};
 use crate::operation::{Operation, Resource};
 use crate::ownership::{self, HELM_FIELD_MANAGER};
 use crate::patience::{Budget, Stop, persevere};
@@ -30,7 +31,6 @@ impl Resource {
     pub(super) async fn create_missing_definitions(
         &self,
         definitions: &[Object],
-
         failure: Option<&Failure>,
     ) -> Result<bool, Failure> {
         let cluster = &self.store.cluster;
@@ -94,7 +94,7 @@ async fn write(cluster: &Cluster, definition: &Object, may_update: bool) -> Resu
     if live.as_ref().is_some_and(|live| !may_update || !ownership::holders(live).is_empty()) {
         return Ok(false);
     }
-    let body = crate::operation::write::guarded(definition, live.as_ref());
+    let body = guard(unplaced(definition), live.as_ref());
     cluster
         .apply::<Item>(path, HELM_FIELD_MANAGER, body)
         .await

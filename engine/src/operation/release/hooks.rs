@@ -64,7 +64,7 @@ impl Operation {
             {
                 match task {
                     HookStep::Start => {
-                        if let Started::Not(reason) = self.start_hook(hook, located, event).await? {
+                        if let Started::Not(reason) = self.start_hook(step, hook, located, event).await? {
                             self.note(format!("Skipped the {} hook {}", event.name(), reason.cause));
                             let awaiting =
                                 self.stored.record.operation.plan.get(step + 1).map(|next| next.task);
@@ -135,12 +135,15 @@ impl Operation {
 
     async fn start_hook(
         &mut self,
+        step: usize,
         hook: &Hook,
         Located { object, kind, mut live }: Located,
         event: HookEvent,
     ) -> Result<Started, Failure> {
         let (id, run) = (&object.id, self.run_id(event));
-        if live.as_ref().is_some_and(|live| live.annotation(annotations::HOOK_RUN) == Some(&run)) {
+        if live.as_ref().is_some_and(|live| live.annotation(annotations::HOOK_RUN) == Some(&run))
+            || self.has_run(step, &object).await?
+        {
             return Ok(Started::Yes);
         }
         self.confirm().await?;
@@ -161,7 +164,7 @@ impl Operation {
             }
             live.take_if(|_| is_replaced);
         }
-        let mut body = write::guarded(&object, live.as_ref());
+        let mut body = write::guard(write::unplaced(&object), live.as_ref());
         write::add_metadata(&mut body, "annotations", json!({annotations::HOOK_RUN: run}));
         let applied = cluster.apply::<Item>(kind.path(id), HELM_FIELD_MANAGER, body).await;
         match applied {

@@ -26,6 +26,15 @@ impl Operation {
                     storage.set_status(last, Status::Uninstalling, Some("Deletion in progress")).await?;
                 }
             }
+            HelmStep::LetGo => {
+                for stub in
+                    history.0.iter().filter(|stub| stub.status.is_pending() && stub.operation().is_some())
+                {
+                    storage.set_status(stub, Status::Failed, Some(ABANDONED)).await?;
+                }
+                // Without its record, the release would look imported to a second delete.
+                self.store.note_refusal(&self.stored.record.owner).await;
+            }
             HelmStep::Purge => {
                 for stub in &history.0 {
                     storage.delete(stub).await?;

@@ -2,13 +2,19 @@
 //!
 //! We delete only what our inventory lists and our mark still claims.
 
-use std::collections::HashMap;
+#[cfg(test)]
+mod tests;
 
+use std::collections::HashMap;
+use std::fmt;
+
+use crate::adoption::{Adoption, OnExisting};
 use crate::annotations;
 use crate::cluster::Metadata;
 use crate::failure::{Failure, FailureKind};
 use crate::helm::ReleaseName;
 use crate::object::{CRD, NAMESPACE, ObjectId};
+use crate::patch;
 use crate::record::{Entry, Owner, RecordKey, ResourceName};
 
 pub(crate) const FIELD_MANAGER: &str = "cfn-eks";
@@ -56,10 +62,25 @@ impl Holder {
         }
     }
 
+    /// The field manager of its patches, and the annotation that marks them.
+    pub fn patch_names(&self) -> (String, String) {
+        let id = self.manifest_mark().and_then(|mark| mark.rsplit('/').next()).unwrap_or_default();
+        (format!("{}{id}", patch::MANAGER_PREFIX), format!("{}{id}", annotations::PATCH_PREFIX))
+    }
+
     fn manifest_mark(&self) -> Option<&str> {
         match self {
             Self::Manifest(mark) => Some(mark),
             Self::Release(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Manifest(mark) => mark.fmt(f),
+            Self::Release(release) => write!(f, "release {release}"),
         }
     }
 }
@@ -116,15 +137,28 @@ impl Peers {
     }
 }
 
-/// The holders that the object has once `me` has applied it, or who else it belongs to.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Claim {
+    /// Those that the object has once it is applied.
+    pub holders: Vec<Holder>,
+    /// It is taken from someone else now.
+    pub is_adoption: bool,
+    /// To record before it is written. Who joins the holders of an adopted object must spare it too.
+    pub adoption: Option<Adoption>,
+}
+
+/// How `me` comes to hold the object, or who else it belongs to.
 pub(crate) fn claim(
     me: &Holder,
     owner: &Owner,
     id: &ObjectId,
     live: Option<&Metadata>,
     peers: &Peers,
-) -> Result<Vec<Holder>, Failure> {
-    let Some(live) = live else { return Ok(vec![me.clone()]) };
+    on_existing: OnExisting,
+) -> Result<Claim, Failure> {
+    let Some(live) = live else {
+        return Ok(Claim { holders: vec![me.clone()], is_adoption: false, adoption: None });
+    };
     let mut holders = holders(live);
     let others = peers.holding(id, live);
     let are_manifests = holders.iter().chain([me]).all(|holder| holder.manifest_mark().is_some());
@@ -134,15 +168,30 @@ pub(crate) fn claim(
         || (are_manifests && others.iter().any(|peer| peer.owner.same_stack(owner)))
         || (holders.is_empty()
             && (is_implicit(id, live) || live.annotation(annotations::LEFT_BY) == Some(&heir(me, owner))));
-    if !allowed {
-        return Err(taken(
-            id,
-            &others.first().map_or_else(|| foreign_owner(live), |peer| peer.owner.describe(&peer.name)),
-        ));
+    if allowed {
+        let lent = others.iter().filter_map(|peer| peer.inventory.get(id)).find(|entry| entry.is_on_loan());
+        let adoption = lent.filter(|_| !holders.contains(me)).and_then(|entry| entry.adoption.clone());
+        holders.retain(|holder| holder != me);
+        holders.push(me.clone());
+        return Ok(Claim { holders, is_adoption: false, adoption });
     }
-    holders.retain(|holder| holder != me);
-    holders.push(me.clone());
-    Ok(holders)
+    if on_existing == OnExisting::Adopt {
+        return Ok(Claim {
+            holders: vec![me.clone()],
+            is_adoption: true,
+            adoption: Some(Adoption::of(live)),
+        });
+    }
+    let patching = if me.manifest_mark().is_some() {
+        ", or to Patch to change only the fields that you give"
+    } else {
+        ""
+    };
+    Err(taken(
+        id,
+        &others.first().map_or_else(|| foreign_owner(live), |peer| peer.owner.describe(&peer.name)),
+    )
+    .advise(format!("Set OnExisting to Adopt to take it over{patching}. Or give it another name.")))
 }
 
 /// Who may take back what a resource keeps: its stack, or else the resource itself.
@@ -188,6 +237,8 @@ pub(crate) enum Removal {
     },
     /// Take our mark off and leave the object, for this reason.
     Keep(&'static str),
+    /// Put back the marks that it had before it was adopted.
+    GiveBack(Adoption),
     /// It stays ours until the resource is deleted.
     Retain,
     Delete,
@@ -196,7 +247,7 @@ pub(crate) enum Removal {
 /// `pruning` is true when the object has left the manifest, and false when the resource goes.
 pub(crate) fn removal(
     me: &Holder,
-    Entry { id, inherited, .. }: &Entry,
+    entry @ Entry { id, inherited, .. }: &Entry,
     live: &Metadata,
     pruning: bool,
 ) -> Removal {
@@ -210,6 +261,8 @@ pub(crate) fn removal(
     let holds_data = matches!(id.group_kind(), NAMESPACE | CRD | ("", "PersistentVolumeClaim"));
     if !remaining.is_empty() {
         Removal::Leave { remaining, restore }
+    } else if let Some(adoption) = entry.adoption.clone().filter(|_| entry.is_on_loan()) {
+        Removal::GiveBack(adoption)
     } else if is_system(id) {
         Removal::Keep("the cluster needs it")
     } else if is_implicit(id, live) {
@@ -237,90 +290,5 @@ fn is_implicit(id: &ObjectId, live: &Metadata) -> bool {
 }
 
 fn is_system(id: &ObjectId) -> bool {
-    match id.group_kind() {
-        NAMESPACE => SYSTEM_NAMESPACES.contains(&id.name.as_str()),
-        ("", "ConfigMap") => id.name == "aws-auth" && id.namespace.as_deref() == Some("kube-system"),
-        _ => false,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn holder(name: &str) -> Holder {
-        Holder::Manifest(name.to_owned())
-    }
-
-    fn id(kind: &str, name: &str) -> ObjectId {
-        ObjectId {
-            group: String::new(),
-            kind: kind.into(),
-            namespace: Some("kube-system".into()),
-            name: name.into(),
-        }
-    }
-
-    fn live(annotations: &[(&str, &str)]) -> Metadata {
-        Metadata {
-            annotations: annotations.iter().map(|(k, v)| (k.to_string(), v.to_string())).collect(),
-            ..Metadata::default()
-        }
-    }
-
-    fn stack(name: Option<&str>) -> Owner {
-        Owner { stack_id: name.map(|name| format!("arn:stack/{name}/1")), logical_id: Some("Web".into()) }
-    }
-
-    #[test]
-    fn only_a_manifest_of_the_same_stack_may_join() {
-        let (object, held) = (id("Secret", "a"), live(&[(annotations::HOLDERS, "other")]));
-        let join = |mine, theirs, listed: &ObjectId| {
-            let peer = Peer {
-                name: ResourceName::Manifest("n".into()),
-                owner: stack(theirs),
-                inventory: [(listed.clone(), Entry::new(listed.clone(), "v1".into()))].into(),
-                is_being_deleted: false,
-            };
-            claim(&holder("me"), &stack(mine), &object, Some(&held), &Peers([(holder("other"), peer)].into()))
-        };
-        assert_eq!(join(Some("a"), Some("a"), &object), Ok(vec![holder("other"), holder("me")]));
-        assert!(
-            join(Some("a"), Some("b"), &object)
-                .unwrap_err()
-                .cause
-                .ends_with("belongs to resource Web of stack b")
-        );
-        assert!(join(None, None, &object).is_err());
-        assert!(join(Some("a"), Some("a"), &id("Secret", "the-one-it-was-copied-from")).is_err());
-    }
-
-    #[test]
-    fn removal_deletes_only_what_is_ours_alone_and_unprotected() {
-        let mine = (annotations::HOLDERS, "me");
-        let remove = |kind, name, annotations: &[_], pruning| {
-            removal(&holder("me"), &Entry::new(id(kind, name), "v1".into()), &live(annotations), pruning)
-        };
-        let leave = |restore| Removal::Leave { remaining: vec![holder("other")], restore };
-        assert_eq!(remove("Secret", "a", &[mine], true), Removal::Delete);
-        assert_eq!(remove("Secret", "a", &[], false), Removal::NotOurs);
-        assert_eq!(remove("Secret", "a", &[(annotations::HOLDERS, "other")], false), Removal::NotOurs);
-        assert_eq!(remove("Secret", "a", &[(annotations::HOLDERS, "other,me")], false), leave(true));
-        assert_eq!(remove("Secret", "a", &[(annotations::HOLDERS, "me,other")], false), leave(false));
-        assert_eq!(remove("PersistentVolumeClaim", "a", &[mine], true), Removal::Retain);
-        assert_eq!(remove("PersistentVolumeClaim", "a", &[mine], false), Removal::Delete);
-        assert_eq!(
-            remove("Namespace", "a", &[mine, (annotations::ON_REMOVE, "delete")], true),
-            Removal::Delete
-        );
-        for (kind, name, extra) in [
-            ("Namespace", "default", (annotations::ON_REMOVE, "delete")),
-            ("ConfigMap", "aws-auth", (annotations::ON_REMOVE, "delete")),
-            ("Namespace", "a", (annotations::IMPLICIT, "true")),
-            ("Secret", "a", (annotations::ON_REMOVE, "keep")),
-            ("Secret", "a", (annotations::HELM_POLICY, " Keep")),
-        ] {
-            assert!(matches!(remove(kind, name, &[mine, extra], false), Removal::Keep(_)), "{kind} {name}");
-        }
-    }
+    id.group_kind() == NAMESPACE && SYSTEM_NAMESPACES.contains(&id.name.as_str())
 }

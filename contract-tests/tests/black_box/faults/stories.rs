@@ -1,0 +1,104 @@
+//! The life of a resource: create, update, a failed update, its rollback, a rename and the delete.
+
+use std::sync::{LazyLock, PoisonError};
+
+use cfn_eks_contract_tests::helm::{hook, publish};
+use cfn_eks_contract_tests::yaml::*;
+use cfn_eks_contract_tests::{AWS_AUTH, Resource, World};
+use serde_json::{Value, json};
+
+use super::run::Run;
+
+pub fn manifest(run: &Run) {
+    let (world, _shared) = (&run.world, AWS_AUTH.read().unwrap_or_else(PoisonError::into_inner));
+    let theirs = deployment_with("env: [{name: B, value: theirs}, {name: A, value: theirs}]");
+    world.create_foreign(&[
+        NAMESPACE,
+        &config_map("adopted", "same"),
+        &config_map("bystander", "theirs"),
+        &theirs,
+    ]);
+    let version = |name: &str, version: &str, more: &[&str]| {
+        let patch = match version {
+            "one" => container_patch("env: [{name: A, value: one}, {name: C, value: one}]"),
+            _ => container_patch(&format!("env: [{{name: B, value: {version}}}]")),
+        };
+        let common = [
+            config_map("changed", version),
+            config_map(&format!("only-{version}"), version),
+            secret("unchanged", "password: hunter2"),
+            renamed(&workload("Deployment", version), "own").replace("app: Deployment", "app: own"),
+            annotated(&config_map("adopted", "same"), "cfn-eks/on-existing: adopt"),
+            annotated(&patch, "cfn-eks/on-existing: patch"),
+            annotated(&config_map("fixed", version), "cfn-eks/on-immutable: recreate")
+                .replace(" data:", " immutable: true, data:"),
+            aws_auth(&format!(
+                "[{{rolearn: 'arn:@', username: @{version}}}, {{rolearn: 'arn:@:{version}'}}]"
+            )),
+            renamed(&job("1", "ttlSecondsAfterFinished: 0", ""), "fleeting"),
+        ];
+        let documents: Vec<&str> = common.iter().map(String::as_str).chain(more.iter().copied()).collect();
+        world.manifest_with(&documents, json!({"Name": format!("{}-{name}", world.name)}))
+    };
+    // Large enough for a record in parts.
+    let mut random = fastrand::Rng::with_seed(1);
+    let large = config_map("large", &(0..200_000).map(|_| random.alphabetic()).collect::<String>());
+    let versions = [
+        version("old", "one", &[]),
+        version("old", "two", &[&large]),
+        version("old", "bad", &[&job("crash", "", "")]),
+        version("new", "two", &[]),
+    ];
+    live(run, world.resource("Old"), world.resource("New"), &versions);
+    assert_others_are_intact(world, &["configmap/adopted", "configmap/bystander", "deployment/web"]);
+}
+
+pub fn release(run: &Run) {
+    static CHART: LazyLock<()> =
+        LazyLock::new(|| drop(publish("faults", "1.0.0", &[("templates/settings.yaml", "")])));
+    let (world, ()) = (&run.world, *CHART);
+    world.create_foreign(&[NAMESPACE, &config_map("bystander", "theirs")]);
+    let version = |name: &str, version: &str, more: &[&str]| {
+        let named = |document: &str, role: &str| renamed(document, &format!("{name}-{role}"));
+        let events = |when: &str| {
+            ["install", "upgrade", "rollback", "delete"].map(|event| format!("{when}-{event}")).join(",")
+        };
+        let common = [
+            named(&config_map("a", version), "changed"),
+            named(&config_map("a", version), &format!("only-{version}")),
+            named(&workload("Deployment", version), "web")
+                .replace("app: Deployment", &format!("app: {name}")),
+            hook(&named(&job("1", "", ""), "before"), &events("pre"), &[("delete-policy", "hook-succeeded")]),
+            hook(&named(&job("1", "ttlSecondsAfterFinished: 0", ""), "after"), &events("post"), &[]),
+        ];
+        let objects: Vec<&str> = common.iter().map(String::as_str).chain(more.iter().copied()).collect();
+        world.chart(
+            &objects,
+            json!({"Name": name, "Chart": "https://charts.example/faults/app-1.0.0.tgz", "MaxHistory": 3}),
+        )
+    };
+    let versions = [
+        version("old", "one", &[]),
+        version("old", "two", &[]),
+        version("old", "bad", &[&job("crash", "", "")]),
+        version("new", "two", &[]),
+    ];
+    live(run, world.release("Old"), world.release("New"), &versions);
+    assert_others_are_intact(world, &["configmap/bystander"]);
+}
+
+fn live(run: &Run, mut old: Resource, mut new: Resource, [one, two, bad, renamed]: &[Value; 4]) {
+    run.perform("create", &mut old, "CREATE", one, None);
+    run.perform("update", &mut old, "UPDATE", two, Some(one));
+    run.perform("failing update", &mut old, "UPDATE", bad, Some(two));
+    run.perform("rollback", &mut old, "UPDATE", two, None);
+    run.perform("create of the rename", &mut new, "CREATE", renamed, None);
+    run.perform("delete of the rename", &mut old, "DELETE", &Value::Null, None);
+    run.perform("delete", &mut new, "DELETE", &Value::Null, None);
+}
+
+/// Agreeing with an undisturbed run is not enough, if that run does harm too.
+fn assert_others_are_intact(world: &World, theirs: &[&str]) {
+    let left = world.kubectl("get configmaps,secrets,deployments --output=name", "").replace(".apps", "");
+    assert_eq!(left.lines().filter(|name| !name.ends_with("ca.crt")).collect::<Vec<_>>(), theirs);
+}

@@ -1,0 +1,138 @@
+//! What it takes to make someone else's object ours, and to give it back.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::annotations;
+use crate::cluster::{FieldManager, Metadata};
+use crate::fields::{self, APPLY, Manager};
+use crate::helm::ReleaseName;
+use crate::object::Object;
+use crate::ownership::{FIELD_MANAGER, HELM_FIELD_MANAGER};
+
+/// By exact name: `kubectl-patch` and `kubectl-edit` have made additions that must stay.
+const APPLIERS: [&str; 8] = [
+    "before-first-apply",
+    "kubectl",
+    "kubectl-client-side-apply",
+    "kubectl-create",
+    "kubectl-last-applied",
+    "kubectl-replace",
+    FIELD_MANAGER,
+    HELM_FIELD_MANAGER,
+];
+const MARKS: [&str; 4] = [
+    annotations::HOLDERS,
+    annotations::LEFT_BY,
+    annotations::HELM_RELEASE_NAME,
+    annotations::HELM_RELEASE_NAMESPACE,
+];
+
+/// What to do with an object that belongs to someone else.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum OnExisting {
+    #[default]
+    Fail,
+    Adopt,
+    Patch,
+}
+
+impl OnExisting {
+    pub(crate) fn for_object(self, object: &Object) -> Self {
+        match object.annotation(annotations::ON_EXISTING).as_deref() {
+            Some("adopt") => Self::Adopt,
+            Some("patch") => Self::Patch,
+            _ => self,
+        }
+    }
+}
+
+/// An object or a release was there before the resource.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Adoption {
+    /// Those of its former owner, to put back.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    marks: BTreeMap<String, String>,
+    /// An update has listed it without `Adopt`, so it may be deleted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub confirmed: bool,
+}
+
+impl Adoption {
+    pub fn of(live: &Metadata) -> Self {
+        let marks =
+            MARKS.into_iter().filter_map(|key| Some((key.to_owned(), live.annotation(key)?.to_owned())));
+        Self { marks: marks.collect(), confirmed: false }
+    }
+
+    /// Of an object that comes with an adopted release.
+    pub fn in_release(ReleaseName { namespace, name }: &ReleaseName) -> Self {
+        let marks =
+            [(annotations::HELM_RELEASE_NAME, name), (annotations::HELM_RELEASE_NAMESPACE, namespace)];
+        Self { marks: marks.map(|(key, value)| (key.to_owned(), value.clone())).into(), confirmed: false }
+    }
+
+    /// An update has listed it again. A rollback confirms nothing, and takes a confirmation back.
+    pub fn relist(&mut self, on_existing: OnExisting, restoring: bool) {
+        if (on_existing == OnExisting::Adopt) == restoring {
+            self.confirmed = !restoring;
+        }
+    }
+
+    /// The change of metadata that lets the object go. With no owner to go back to, it gets a mark
+    /// that nobody can claim, so that its namespace is spared.
+    pub fn reversal(&self, heir: &str) -> Value {
+        let mut marks: Value = MARKS.into_iter().map(|key| (key, json!(self.marks.get(key)))).collect();
+        if self.marks.is_empty() {
+            marks[annotations::LEFT_BY] = format!("{heir} (as adopted)").into();
+        }
+        let mut change = json!({"annotations": marks});
+        if self.marks.contains_key(annotations::HELM_RELEASE_NAME) {
+            change["labels"] = json!({annotations::MANAGED_BY_LABEL: "Helm"});
+        }
+        change
+    }
+}
+
+/// Whose fields must become ours, because a field that we drop stays while another manager has it.
+#[derive(Clone, Copy)]
+pub(crate) struct Takeover {
+    pub manager: &'static str,
+    pub is_adoption: bool,
+}
+
+impl Takeover {
+    pub fn is_needed(self, live: &Metadata) -> bool {
+        self.is_adoption || live.managed_fields.iter().any(|entry| self.takes(entry))
+    }
+
+    /// The change of metadata that moves the fields, and disarms whatever could still prune the object.
+    pub fn change(self, live: &Metadata, object: &Value) -> Value {
+        let entries = fields::managers(object).into_iter().zip(&live.managed_fields);
+        let (taken, kept): (Vec<_>, Vec<_>) = entries.partition(|(_, entry)| self.takes(entry));
+        let mut managers: Vec<Manager> = kept.into_iter().map(|(manager, _)| manager).collect();
+        let ours = &mut Manager::among(&mut managers, self.manager, APPLY, object).fields;
+        ours.0.extend(taken.into_iter().flat_map(|(manager, _)| manager.fields.0));
+        let mut change = json!({"managedFields": fields::to_managed_fields(&managers)});
+        if self.is_adoption {
+            change["annotations"] = json!({annotations::LAST_APPLIED: null, annotations::LEFT_BY: null, annotations::AWSQS_TOKEN: null});
+            for label in live.labels.keys().filter(|label| label.starts_with(annotations::CDK_PRUNE_LABEL)) {
+                change["labels"][label] = Value::Null;
+            }
+        }
+        change
+    }
+
+    /// Helm 3, and the programs that embed it, patch under names of their own.
+    fn takes(self, entry: &FieldManager) -> bool {
+        let is_helm = entry.manager == HELM_FIELD_MANAGER || entry.fields.has_release_mark;
+        let is_applier =
+            is_helm || entry.fields.has_last_applied || APPLIERS.contains(&entry.manager.as_str());
+        entry.subresource.is_empty()
+            && !(entry.manager == self.manager && entry.operation == APPLY)
+            && if self.is_adoption { is_applier } else { is_helm && self.manager == HELM_FIELD_MANAGER }
+    }
+}

@@ -1,0 +1,45 @@
+//! When an object that the server will not change may be deleted and made again.
+
+use serde_json::Value;
+
+use crate::annotations;
+use crate::cluster::Metadata;
+use crate::object::{CRD, JOB, NAMESPACE, Object};
+use crate::record::Entry;
+
+pub(crate) struct Case<'a> {
+    pub object: &'a Object,
+    pub entry: &'a Entry,
+    pub live: &'a Metadata,
+    pub is_shared: bool,
+    pub restoring: bool,
+}
+
+impl Case<'_> {
+    /// The error is what the user can do instead.
+    pub fn may_recreate(&self) -> Result<(), &'static str> {
+        // The definition that a rollback goes back to may be from before the annotation.
+        let is_allowed = self.object.annotation(annotations::ON_IMMUTABLE).is_some()
+            || (self.restoring && self.live.annotation(annotations::ON_IMMUTABLE).is_some());
+        match self.object.id.group_kind() {
+            NAMESPACE | CRD | ("", "PersistentVolumeClaim" | "PersistentVolume") => {
+                Err("This kind holds data, so it is never recreated: give the object a new name.")
+            }
+            _ if !is_allowed => {
+                Err("Annotate the object cfn-eks/on-immutable: recreate, or give it a new name.")
+            }
+            JOB if self.restoring => Err("A rollback runs no Job again."),
+            _ if self.entry.is_on_loan() => {
+                Err("An adopted object is not recreated: first deploy it unchanged, without Adopt.")
+            }
+            _ if self.is_shared => {
+                Err("Another resource holds it too: finish the rename or move, and then change it.")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn would_take_volumes_along(live: &Value) -> bool {
+    live["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete"
+}

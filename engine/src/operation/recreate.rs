@@ -1,0 +1,75 @@
+//! What follows when the server refuses to change an object: it is made again, or the user is told how.
+
+use std::collections::BTreeSet;
+
+use http::StatusCode;
+use serde_json::Value;
+
+use super::remove::still_there;
+use super::write::Write;
+use crate::cluster::{ApiError, Cluster, Item, Metadata};
+use crate::drift;
+use crate::failure::{Failure, FailureKind};
+use crate::fields::FieldSet;
+use crate::immutable;
+
+/// Passes if the object may be recreated, and its new definition is valid.
+pub(super) async fn check(
+    cluster: &Cluster,
+    write: &Write<'_>,
+    refusal: ApiError,
+    permission: Result<(), &'static str>,
+) -> Result<(), Failure> {
+    let (id, fields) = (&write.object.id, refusal.immutable_fields());
+    if fields.is_empty() {
+        return Err(refusal.about_writing(id));
+    }
+    let live: Value = cluster.get(&write.path()).await.map_err(|error| error.about(id))?.unwrap_or_default();
+    let advice = match permission {
+        Ok(()) if immutable::would_take_volumes_along(&live) => {
+            "Recreating it would delete its claims: first set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain."
+        }
+        Ok(()) => return prove_valid(cluster, write).await,
+        Err(advice) => advice,
+    };
+    // Of a StatefulSet or a Pod the server only says which parts of the spec may change.
+    let differences = drift::differences(&write.object.body(), &live, &FieldSet::default());
+    let in_spec = differences.iter().filter_map(|path| path.strip_prefix("spec.")?.split(['.', '[']).next());
+    let culprits: BTreeSet<_> = in_spec
+        .filter(|name| !refusal.to_string().contains(&format!("'{name}'")))
+        .map(|name| format!("spec.{name}"))
+        .collect();
+    let fields =
+        if fields == ["spec"] && !culprits.is_empty() { culprits.into_iter().collect() } else { fields };
+    Err(Failure::new(FailureKind::Invalid, format!("{id}: {} cannot be changed", fields.join(", ")))
+        .advise(advice))
+}
+
+/// Returns the new object.
+pub(super) async fn replace(
+    cluster: &Cluster,
+    write: &Write<'_>,
+    live: &Metadata,
+) -> Result<Metadata, Failure> {
+    let id = &write.object.id;
+    if !cluster.delete(&write.path(), live).await.map_err(|error| error.about(id))? {
+        return Err(still_there(id, live));
+    }
+    Write { live: None, ..write.clone() }.perform(cluster).await.map_err(|error| error.about_writing(id))
+}
+
+/// The server looks for the name last, after validation and admission.
+async fn prove_valid(cluster: &Cluster, write: &Write<'_>) -> Result<(), Failure> {
+    let id = &write.object.id;
+    let path = write
+        .kind
+        .collection(id.namespace.as_deref())
+        .with("dryRun", "All")
+        .with("fieldValidation", "Strict");
+    match cluster.create::<Item>(&path, &write.marked_body()).await {
+        Err(error) if !error.is(StatusCode::CONFLICT) => Err(error
+            .about_writing(id)
+            .advise("The new definition is not valid, so the object has not been recreated.")),
+        _ => Ok(()),
+    }
+}
