@@ -142,8 +142,7 @@ impl Shared {
         if lock(&self.state).kills != kills {
             return None;
         }
-        let is_record = serde_json::from_slice::<serde_json::Value>(&body)
-            .is_ok_and(|body| body["type"] == "cfn-eks/record");
+        let is_record = str::from_utf8(&body).is_ok_and(|body| body.contains(r#""type":"cfn-eks/record""#));
         let response = self.forward(request, body).await?;
         let mut state = lock(&self.state);
         if response.status().is_success() {

@@ -131,7 +131,14 @@ impl Sandbox {
 
     /// An admin's GET, which is far cheaper than kubectl.
     pub fn read(&self, path: &str) -> Result<serde_json::Value, Error> {
-        let request = axum::http::Request::get(path).body(Vec::new()).map_err(kube::Error::HttpError)?;
+        self.read_as(path, "application/json")
+    }
+
+    pub fn read_as(&self, path: &str, media_type: &str) -> Result<serde_json::Value, Error> {
+        let request = axum::http::Request::get(path)
+            .header("accept", media_type)
+            .body(Vec::new())
+            .map_err(kube::Error::HttpError)?;
         Ok(self.runtime.block_on(self.admin.request(request))?)
     }
 

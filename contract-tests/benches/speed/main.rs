@@ -1,6 +1,7 @@
 //! The figures in docs/benchmarks.md. It fails if a target is missed.
 
 mod chart;
+mod drift;
 mod manifest;
 
 use std::process::ExitCode;
@@ -9,7 +10,7 @@ use std::time::Duration;
 const ROUNDS: usize = 7;
 
 fn main() -> ExitCode {
-    if [manifest::measure(), chart::measure()].contains(&false) {
+    if [manifest::measure(), drift::measure(), chart::measure()].contains(&false) {
         ExitCode::FAILURE
     } else {
         ExitCode::SUCCESS

@@ -52,13 +52,16 @@ fn a_record_that_cannot_be_read_is_left_alone_with_its_objects() {
 /// A fixture is a cluster and a callback, frozen in the middle of an update from revision 1 to 2.
 /// Its operation starts in the far future, so that it never times out.
 #[test]
-fn format_1_opens_resumes_rolls_back_and_deletes() {
-    for (file, namespace, rolled_back) in
-        [("manifest", "format-1", "1"), ("release", "format-1-release", "3")]
-    {
+fn every_format_opens_resumes_rolls_back_and_deletes() {
+    for (file, namespace, rolled_back, left) in [
+        ("1-manifest", "format-1", "1", ""),
+        ("1-release", "format-1-release", "3", ""),
+        ("2-manifest", "format-2", "1", "adopted=ours patched=theirs "),
+        ("2-release", "format-2-release", "3", "adopted=ours "),
+    ] {
         let world = World::default();
         let fixture =
-            std::fs::read(checkout().join(format!("contract-tests/fixtures/format-1-{file}.json"))).unwrap();
+            std::fs::read(checkout().join(format!("contract-tests/fixtures/format-{file}.json"))).unwrap();
         let fixture: Value = serde_json::from_slice(&fixture).unwrap();
         let kubectl = |arguments: &str, input: &str| {
             world.kubectl(&format!("{arguments} --namespace={namespace}"), input)
@@ -70,7 +73,8 @@ fn format_1_opens_resumes_rolls_back_and_deletes() {
             || kubectl("get configmaps --selector=fixture --output=jsonpath={.items[*].data.key}", "");
         assert_eq!(state(), "one dropped");
 
-        let mut resource = if file == "release" { world.release("Web") } else { world.resource("Web") };
+        let mut resource =
+            if file.ends_with("release") { world.release("Web") } else { world.resource("Web") };
         let mut callback = fixture["callback"].clone();
         callback["requestData"]["callerCredentials"] = json!(world.role.credentials);
         callback["resourceType"] = resource.target.type_name.as_str().into();
@@ -82,6 +86,10 @@ fn format_1_opens_resumes_rolls_back_and_deletes() {
             (&json!(rolled_back), "one dropped")
         );
         resource.delete().succeeded();
-        assert_eq!(state(), "");
+        let theirs = kubectl(
+            r"get configmaps --selector=theirs --output=jsonpath={range.items[*]}{.metadata.name}={.data.key},{end}",
+            "",
+        );
+        assert_eq!((state(), theirs.replace(',', " ")), (String::new(), left.into()), "{file}");
     }
 }

@@ -88,3 +88,11 @@ fn what_cannot_be_merged_is_refused() {
         assert!(cause.contains(expected), "{cause}");
     }
 }
+
+#[test]
+fn the_mark_of_format_2_opens() {
+    let mut live =
+        serde_json::from_str(include_str!("../../../contract-tests/fixtures/format-2-aws-auth.json"))
+            .unwrap();
+    assert!(run(&mut live, "kube-system/Access/0123abcd", None).ends_with("username: \"theirs\"\n"));
+}

@@ -118,3 +118,43 @@ fn what_kstatus_passes_early_is_awaited() {
     }
     assert_eq!(verdict("a.io/Thing", json!({}), Value::Null, 10), "ready");
 }
+
+#[test]
+fn a_changed_ack_object_is_judged_by_a_later_status_or_after_a_while() {
+    let id = ObjectId {
+        group: "s3.services.k8s.aws".into(),
+        kind: "Bucket".into(),
+        namespace: None,
+        name: "a".into(),
+    };
+    let judge = |status_written: i64, age| {
+        let started: Timestamp = STARTED.parse().unwrap();
+        let at = |seconds| started + SignedDuration::from_secs(seconds);
+        let managers = json!([{"time": STARTED}, {"subresource": "status", "time": at(status_written)}]);
+        let object = json!({"metadata": {"generation": 2, "managedFields": managers}, "status": conditions("ACK.Terminal", "True")});
+        let circumstances = Circumstances {
+            now: at(age),
+            operation_started: started,
+            kind_has_status: true,
+            is_hook: false,
+            binds_on_first_use: false,
+        };
+        matches!(assess(&id, &object, &circumstances), Failed(_))
+    };
+    assert_eq!([judge(-60, 2), judge(0, 2), judge(1, 2), judge(-60, 10)], [false, false, true, true]);
+}
+
+#[test]
+fn a_certificate_fails_only_on_an_issuance_of_this_operation_and_a_route_needs_its_parents() {
+    let issuing = |at| json!({"conditions": [{"type": "Issuing", "status": "False", "reason": "Failed", "lastTransitionTime": at}]});
+    let certificate = |at| verdict("cert-manager.io/Certificate", json!({}), issuing(at), 60);
+    assert_eq!(certificate("2030-01-01T00:00:05Z"), "failed: Issuing=False: Failed");
+    assert_eq!(certificate("2029-01-01T00:00:00Z"), "waiting: Issuing=False: Failed");
+    let route = |parents| {
+        verdict("gateway.networking.k8s.io/GRPCRoute", json!({"parentRefs": parents}), json!({}), 60)
+    };
+    assert_eq!(
+        [route(json!([])), route(json!([{"name": "a"}]))],
+        ["ready", "waiting: no controller has attached it to a yet"]
+    );
+}

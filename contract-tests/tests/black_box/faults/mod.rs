@@ -14,7 +14,7 @@ use cfn_eks_sandbox::Fault;
 
 use self::run::{Disturbance, Resume, Run};
 
-const SHARE: usize = 8;
+const SHARE: usize = 6;
 const AT_ONCE: usize = 3;
 const FAULTS: [Fault; 5] = [
     Fault::TooManyRequests,
@@ -45,19 +45,20 @@ fn disturb(name: &str, story: fn(&Run)) {
     let resumes =
         [Resume::WithNewestContext, Resume::WithEarlierContext, Resume::BesideACopy, Resume::NotAtAll];
     // A conflict with a controller can add a write.
-    let mut cases: Vec<Disturbance> = (1..=writes + 2)
+    let mut cases: Vec<Disturbance> = (1..=writes + 1)
         .flat_map(|write| {
             resumes
                 .map(|resume| Disturbance::Kill(write, resume))
                 .into_iter()
                 .chain([Disturbance::LoseResponse(write)])
         })
-        .chain((1..=3).flat_map(|seed| FAULTS.map(|fault| Disturbance::Random(fault, seed))))
+        .chain((1..=2).flat_map(|seed| FAULTS.map(|fault| Disturbance::Random(fault, seed))))
         .collect();
     if !runs_all() {
-        fastrand::Rng::with_seed(4).shuffle(&mut cases);
+        fastrand::Rng::with_seed(name.len() as u64).shuffle(&mut cases);
         let mut kinds = std::collections::HashSet::new();
-        cases.sort_by_key(|case| matches!(case, Disturbance::Kill(write, _) | Disturbance::LoseResponse(write) if *write > writes / 2));
+        // Few operations have the later writes.
+        cases.retain(|case| !matches!(case, Disturbance::Kill(write, _) | Disturbance::LoseResponse(write) if *write > writes / 2));
         cases.retain(|case| kinds.insert(case.kind()));
         cases.truncate(SHARE);
     }

@@ -95,7 +95,11 @@ impl Run {
         properties: &Value,
         before: Option<&Value>,
     ) {
-        let earlier = Snapshot::of(&self.world);
+        let earlier = self
+            .outcomes
+            .borrow()
+            .last()
+            .map_or_else(|| Snapshot::of(&self.world), |last| last.state.clone());
         let event = resource.event(action, properties);
         let abandon = |resource: &mut Resource| {
             let undo = before.map_or_else(

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use cfn_eks_contract_tests::{SANDBOX, World};
 use serde_json::{Value, json};
 
-#[derive(Default)]
+const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
+
+#[derive(Clone, Default)]
 pub struct Snapshot {
     /// What the objects are to those who use them.
     content: BTreeMap<String, Value>,
@@ -38,10 +40,13 @@ impl Snapshot {
             .matches(&format!("/{}-", world.name))
             .count();
         snapshot.bookkeeping.insert("claims".into(), claims.into());
-        let records = list("/api/v1/namespaces/kube-system/secrets");
-        let records = records
-            .iter()
-            .filter(|secret| secret["metadata"]["name"].as_str().unwrap().contains(&world.name));
+        let names =
+            SANDBOX.read_as("/api/v1/namespaces/kube-system/secrets?includeObject=None", TABLE).unwrap();
+        let records = names["rows"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|row| row["cells"][0].as_str().unwrap().contains(&world.name));
         snapshot.bookkeeping.insert("records".into(), records.count().into());
         for value in snapshot.content.values_mut().chain(snapshot.bookkeeping.values_mut()) {
             *value = value.to_string().replace(&world.name, "@").into();
