@@ -69,6 +69,21 @@ fn every_format_opens_resumes_rolls_back_and_deletes() {
         kubectl(&format!("create namespace {namespace}"), "");
         world.kubectl("create --filename=- --namespace=kube-system", &fixture["record"].to_string());
         kubectl("create --filename=-", &fixture["objects"].to_string());
+        // A create makes all fields its own.
+        for object in fixture["objects"]["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|object| object["metadata"]["managedFields"].is_array())
+        {
+            let name = format!(
+                "{}/{}",
+                object["kind"].as_str().unwrap(),
+                object["metadata"]["name"].as_str().unwrap()
+            );
+            let managers = json!({"metadata": {"managedFields": object["metadata"]["managedFields"]}});
+            kubectl(&format!("patch {name} --type=merge --patch-file=/dev/stdin"), &managers.to_string());
+        }
         let state =
             || kubectl("get configmaps --selector=fixture --output=jsonpath={.items[*].data.key}", "");
         assert_eq!(state(), "one dropped");
