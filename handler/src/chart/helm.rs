@@ -24,7 +24,7 @@ const RENDER_FLAGS: [&str; 5] = [
 ];
 
 /// What Helm's message has when the cluster is at fault, and not the chart.
-const CLUSTER_TROUBLE: [(&str, FailureKind); 9] = [
+const CLUSTER_TROUBLE: [(&str, FailureKind); 15] = [
     ("the server has asked for the client to provide credentials", FailureKind::Refused),
     ("Unauthorized", FailureKind::Refused),
     ("is forbidden: User", FailureKind::Refused),
@@ -34,6 +34,12 @@ const CLUSTER_TROUBLE: [(&str, FailureKind); 9] = [
     ("too many requests", FailureKind::Throttled),
     ("etcdserver:", FailureKind::ServerError),
     ("the server is currently unable", FailureKind::ServerError),
+("the server was unable to return a response", FailureKind::ServerError),
+("an error on the server", FailureKind::ServerError),
+("Internal error occurred", FailureKind::ServerError),
+("could not get apiVersions", FailureKind::ServerError),
+("could not get server version", FailureKind::ServerError),
+("cluster unreachable", FailureKind::Unreachable),
 ];
 
 pub(super) struct Helm<'a> {
