@@ -11,7 +11,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parent.parent
 RUNTIME = "provided.al2023"
 RUNTIME_GLIBC = (2, 34)
-TYPES = ["Manifest", "HelmRelease"]
+PROGRAMS = {"Manifest": ["cue", "kustomize"], "HelmRelease": ["helm", "kustomize"]}
 RESERVED = {"alexa", "amazon", "amzn", "ask", "aws", "custom", "dev"}
 
 
@@ -58,11 +58,10 @@ def program(path: Path) -> bytes:
     return content
 
 
-def handler(kind: str, bootstrap: Path, helm: Path) -> bytes:
+def handler(kind: str, bootstrap: Path, programs: Path) -> bytes:
     # The type that a request names can be null or an alias, so each package knows its own.
     files = {"bootstrap": program(bootstrap), "resource-type": f"AWS::EKS::{kind}".encode()}
-    if kind == "HelmRelease":
-        files["helm"] = program(helm)
+    files |= {name: program(programs / name) for name in PROGRAMS[kind]}
     return archive(files, 0o755)
 
 
@@ -93,13 +92,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--organisation", required=True)
     parser.add_argument("--bootstrap", required=True, type=Path)
-    parser.add_argument("--helm", required=True, type=Path)
+    parser.add_argument("--helm", required=True, type=Path, help="with cue and kustomize beside it")
     parser.add_argument("--folder", required=True, type=Path)
     arguments = parser.parse_args()
     try:
         check_organisation(arguments.organisation)
-        for kind in TYPES:
-            handler_zip = handler(kind, arguments.bootstrap, arguments.helm)
+        for kind in PROGRAMS:
+            handler_zip = handler(kind, arguments.bootstrap, arguments.helm.parent)
             target = arguments.folder / f"{kind.lower()}.zip"
             arguments.folder.mkdir(parents=True, exist_ok=True)
             target.write_bytes(package(kind, arguments.organisation, handler_zip))

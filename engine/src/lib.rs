@@ -38,7 +38,7 @@ pub use failure::{Failure, FailureKind};
 pub use helm::{Chart, CrdPolicy, ReleaseName, ReleaseOptions, ReleaseSummary, list_releases};
 pub use json::to_yaml_safe;
 pub use object::{Object, ObjectId};
-pub use operation::{Call, Desired, Drift, Opening, Operation, Progress, Report, Resource};
+pub use operation::{Call, Desired, Drift, Opening, Operation, Progress, Rendered, Report, Resource};
 pub use patience::{Budget, Stop, persevere};
 pub use probe::{Probe, Question};
 pub use record::{Action, Owner, Page, RecordKey, ResourceName, list_manifests};

@@ -67,6 +67,11 @@ impl Object {
         body["metadata"]["annotations"][key].as_str().map(String::from)
     }
 
+    /// In bytes of JSON.
+    pub fn size(&self) -> usize {
+        self.body.get().len()
+    }
+
     pub fn body(&self) -> Value {
         // A RawValue is valid JSON, and the manifest reader has limited its depth.
         json::parse(self.body.get().as_bytes()).unwrap_or_default()

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::failure::Failure;
 use crate::json::Lenient;
 use crate::object::{Object, SECRET};
 use crate::record::Revision;
@@ -14,6 +15,7 @@ use crate::record::Revision;
 const SHORTEST_VALUE: usize = 4;
 /// The same for a part of a value: one of its lines, or a variable inside it.
 const SHORTEST_PART: usize = 8;
+const SHORTEST_WORD: usize = 6;
 
 #[derive(Debug, Default)]
 pub struct Redactor {
@@ -21,8 +23,8 @@ pub struct Redactor {
 }
 
 /// The values of the Secrets among `objects`.
-pub(crate) fn secret_values(objects: &[Object]) -> Vec<Vec<u8>> {
-    let secrets = objects.iter().filter(|object| object.id.group_kind() == SECRET);
+pub(crate) fn secret_values<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Vec<Vec<u8>> {
+    let secrets = objects.into_iter().filter(|object| object.id.group_kind() == SECRET);
     let decode =
         |value: &serde_json::Value| BASE64_STANDARD_NO_PAD.decode(value.text().trim_end_matches('=')).ok();
     secrets
@@ -45,6 +47,13 @@ pub(crate) fn secret_parts(objects: &[Object], variables: &[String]) -> Vec<Stri
         variable.len() >= SHORTEST_PART && values.iter().any(|value| value.contains(*variable))
     };
     variables.iter().filter(is_secret).cloned().collect()
+}
+
+/// Hides the values of the Secrets among `objects`.
+pub fn redact_secrets<'a>(failure: Failure, objects: impl IntoIterator<Item = &'a Object>) -> Failure {
+    let mut redactor = Redactor::default();
+    secret_values(objects).iter().for_each(|value| redactor.add(value));
+    Failure { cause: redactor.redact(&failure.cause), ..failure }
 }
 
 /// Whether `text` has a secret of the revision that is too long to be there by chance.
@@ -83,6 +92,12 @@ impl Redactor {
         }
         self.needles.insert(BASE64_STANDARD_NO_PAD.encode(secret));
         self.needles.extend(embedded_base64(secret).filter(|needle| needle.len() >= SHORTEST_PART));
+    }
+
+    /// For messages of a parser, which may quote just a word of a value.
+    pub fn add_with_words(&mut self, secret: &str) {
+        let words = secret.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() >= SHORTEST_WORD);
+        words.chain([secret]).for_each(|part| self.add(part.as_bytes()));
     }
 
     /// A value that is also part of an object's name, such as `postgres`, is in plain sight, and

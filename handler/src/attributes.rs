@@ -16,7 +16,7 @@ pub(crate) fn add(model: &mut Value, report: &Report) {
 
 /// Returns what to say if not everything could be compared.
 pub(crate) fn add_drift(model: &mut Value, Drift { lines, gap }: Drift) -> Option<String> {
-    for source in ["Manifest", "Chart"] {
+    for source in ["Manifest", "Url", "Chart"] {
         if let Some(Value::String(text)) = model.get_mut(source).filter(|_| !lines.is_empty()) {
             let more = if lines.len() > LINES_IN_COMMENT { "; …" } else { "" };
             let shown = lines[..lines.len().min(LINES_IN_COMMENT)].join("; ").replace(char::is_control, " ");

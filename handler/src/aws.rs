@@ -2,7 +2,7 @@
 //! own, and instance metadata is never asked.
 
 use std::error::Error;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::SharedCredentialsProvider;
@@ -11,6 +11,8 @@ use aws_sdk_eks::config::retry::RetryConfig;
 use aws_sdk_eks::config::timeout::TimeoutConfig;
 use aws_sdk_eks::config::{BehaviorVersion, IdentityCache};
 use aws_sdk_eks::error::{ProvideErrorMetadata, SdkError};
+use aws_sigv4::http_request::{SignableRequest, SigningInstructions, SigningSettings, sign};
+use aws_sigv4::sign::v4;
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use aws_types::SdkConfig;
 use aws_types::region::Region;
@@ -57,8 +59,33 @@ impl Aws {
             // The engine's loop retries, within the call's budget.
             .retry_config(RetryConfig::disabled())
             .timeout_config(TimeoutConfig::builder().operation_timeout(REQUEST_TIMEOUT).build());
-        config.set_endpoint_url(std::env::var("AWS_ENDPOINT_URL").ok());
+        config.set_endpoint_url(endpoint_override());
         config.build()
+    }
+}
+
+pub(crate) fn endpoint_override() -> Option<String> {
+    std::env::var("AWS_ENDPOINT_URL").ok()
+}
+
+/// For requests that no SDK client sends.
+pub(crate) struct Signer<'a> {
+    pub credentials: &'a Credentials,
+    pub region: &'a str,
+    pub service: &'a str,
+    pub now: SystemTime,
+}
+
+impl Signer<'_> {
+    pub fn sign(&self, request: SignableRequest, settings: SigningSettings) -> Option<SigningInstructions> {
+        let identity = self.credentials.clone().into();
+        let params = v4::SigningParams::builder()
+            .identity(&identity)
+            .region(self.region)
+            .name(self.service)
+            .time(self.now)
+            .settings(settings);
+        Some(sign(request, &params.build().ok()?.into()).ok()?.into_parts().0)
     }
 }
 
@@ -71,9 +98,13 @@ pub(crate) fn failure<E: ProvideErrorMetadata + Error + 'static>(
         let root = std::iter::successors(Some(error as &dyn Error), |error| (*error).source()).last();
         return Failure::new(FailureKind::Unreachable, format!("{action}: {}", root.unwrap_or(error)));
     };
-    let code = error.code().unwrap_or("an unknown error");
-    let failure = |kind| Failure::new(kind, format!("{action}: {}", error.message().unwrap_or(code)));
-    match response.status().as_u16() {
+    refusal(action, response.status().as_u16(), error.code(), error.message())
+}
+
+pub(crate) fn refusal(action: &str, status: u16, code: Option<&str>, message: Option<&str>) -> Failure {
+    let code = code.unwrap_or("an unknown error");
+    let failure = |kind| Failure::new(kind, format!("{action}: {}", message.unwrap_or(code)));
+    match status {
         // AWS explains these with the request that it expected, session token included.
         _ if ["Signature", "Token", "UnrecognizedClient", "InvalidAccessKey"]
             .iter()
@@ -84,7 +115,7 @@ pub(crate) fn failure<E: ProvideErrorMetadata + Error + 'static>(
                 format!("{action}: AWS rejects the execution role's credentials ({code})"),
             )
         }
-        _ if code.contains("Throttl") => failure(FailureKind::Throttled),
+        _ if code.contains("Throttl") || code == "RequestLimitExceeded" => failure(FailureKind::Throttled),
         status if matches!(status, 401 | 403) || code.contains("AccessDenied") => {
             failure(FailureKind::Denied).advise(format!("Allow {action} in the type's execution role."))
         }

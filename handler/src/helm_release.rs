@@ -67,6 +67,7 @@ async fn apply(invocation: &Invocation<'_>, model: HelmRelease) -> Result<Respon
                 &Renderer { source: &source, connection },
             )
             .await
+            .map_err(|failure| source.redact_secrets(failure))
     };
     lifecycle::change(invocation, change, begin, |report| Some(with_attributes(json!(model), report))).await
 }

@@ -2,16 +2,18 @@
 
 use cfn_eks_engine::{
     self as engine, Desired, Failure, FailureKind, OnExisting, Report, Resource, ResourceName, digest,
-    manifest,
 };
 use cfn_eks_schema::{DEFAULT_TIMEOUT_SECONDS, ListFilter, Manifest, ManifestIdentifier, OnExistingObject};
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 
 use crate::eks::{Connection, STATE_NAMESPACE};
 use crate::invocation::Invocation;
 use crate::lifecycle::{self, Change};
 use crate::protocol::{Action, Request, Response};
-use crate::{attributes, probes, substitution};
+use crate::source::invalid;
+use crate::substitution::Given;
+use crate::{attributes, probes, render};
 
 pub(crate) async fn handle(invocation: &Invocation<'_>) -> Result<Response, Failure> {
     match invocation.request.action {
@@ -33,32 +35,33 @@ pub(crate) async fn handle(invocation: &Invocation<'_>) -> Result<Response, Fail
 
 async fn apply(invocation: &Invocation<'_>, model: Manifest) -> Result<Response, Failure> {
     let name = name_of(invocation, &model)?;
-    let text = model.manifest.clone().map(attributes::without_drift_comment);
-    let model = Manifest { name: Some(name.clone()), manifest: text, ..model.without_attributes() };
+    let [manifest, url] =
+        [&model.manifest, &model.url].map(|text| text.clone().map(attributes::without_drift_comment));
+    let model = Manifest { name: Some(name.clone()), manifest, url, ..model.without_attributes() };
     let desired = desired_by(&model)?;
-    let variables: Vec<String> =
-        model.variables.iter().flat_map(|variables| variables.values().cloned()).collect();
     let timeout_seconds = model.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
     let change = Change { cluster_name: &model.cluster_name, model: json!(model), timeout_seconds };
+    let given = Given {
+        substitution: model.substitution,
+        variables: model.variables.as_ref(),
+        lookups: model.lookups.as_ref(),
+    };
+    // An attempt that meets trouble in the cluster must not fetch again.
+    let (names, rendered) = (OnceCell::new(), OnceCell::new());
     let begin = async |connection: &Connection, call: &engine::Call| {
-        let substitutions = substitution::for_call(
-            invocation.request,
-            connection,
-            model.substitution,
-            model.variables.as_ref(),
-        );
-        let read = || {
-            Ok(model
-                .manifest
-                .as_ref()
-                .map(|text| manifest::read(text, &substitutions))
-                .transpose()?
-                .unwrap_or_default())
+        let render = async || {
+            let names = names.get_or_try_init(|| given.resolve(invocation, connection)).await?;
+            rendered
+                .get_or_try_init(|| render::manifest(invocation, &model, &desired.namespace, names))
+                .await
+                .cloned()
         };
-        connection
+        let opening = connection
             .resource(ResourceName::Manifest(name.clone()))
-            .begin_manifest(call, &desired, &variables, read)
-            .await
+            .begin_rendered(call, &desired, render)
+            .await;
+        opening
+            .map_err(|failure| names.get().into_iter().fold(failure, |failure, names| names.redact(failure)))
     };
     lifecycle::change(invocation, change, begin, |report| Some(with_attributes(json!(model), report))).await
 }
@@ -66,11 +69,20 @@ async fn apply(invocation: &Invocation<'_>, model: Manifest) -> Result<Response,
 fn desired_by(model: &Manifest) -> Result<Desired, Failure> {
     let namespace = model.namespace.clone().unwrap_or_else(|| "default".into());
     let probes = probes::of(model.wait_for.as_deref(), model.outputs.as_deref(), &namespace)?;
-    if model.manifest.is_none() && probes.is_empty() {
-        return Err(Failure::new(
-            FailureKind::Invalid,
-            "the property Manifest is required, unless there is a WaitFor or Outputs",
-        ));
+    let has_url_settings = [&model.source_revision, &model.path, &model.sha256, &model.credentials_secret]
+        .iter()
+        .any(|setting| setting.is_some());
+    match (&model.manifest, &model.url) {
+        (Some(_), Some(_)) => return Err(invalid("give Manifest or Url, and not both")),
+        (_, None) if has_url_settings => {
+            return Err(invalid("SourceRevision, Path, Sha256 and CredentialsSecret need a Url"));
+        }
+        (None, None) if probes.is_empty() => {
+            return Err(invalid(
+                "the property Manifest is required, unless there is a Url, a WaitFor or Outputs",
+            ));
+        }
+        _ => {}
     }
     Ok(Desired {
         properties: json!(model),

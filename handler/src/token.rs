@@ -4,11 +4,12 @@ use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
 use aws_sdk_sts::config::endpoint::{DefaultResolver, Params, ResolveEndpoint};
-use aws_sigv4::http_request::{SignableBody, SignableRequest, SignatureLocation, SigningSettings, sign};
-use aws_sigv4::sign::v4;
+use aws_sigv4::http_request::{SignableBody, SignableRequest, SignatureLocation, SigningSettings};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use cfn_eks_engine::{Failure, FailureKind};
+
+use crate::aws::Signer;
 
 /// The regional STS host, from the SDK's own table of partitions.
 pub(crate) async fn sts_host(region: &str) -> Result<String, Failure> {
@@ -17,6 +18,11 @@ pub(crate) async fn sts_host(region: &str) -> Result<String, Failure> {
     let params = Params::builder().region(region).build().map_err(|_| unknown())?;
     let endpoint = DefaultResolver::new().resolve_endpoint(&params).await.map_err(|_| unknown())?;
     Ok(endpoint.url().trim_start_matches("https://").to_owned())
+}
+
+/// Of a service that has no SDK client here. Its name differs from STS's only in its first part.
+pub(crate) async fn service_host(service: &str, region: &str) -> Result<String, Failure> {
+    Ok(sts_host(region).await?.replacen("sts", service, 1))
 }
 
 #[derive(Clone)]
@@ -40,19 +46,12 @@ impl TokenSigner {
         settings.signature_location = SignatureLocation::QueryParams;
         // EKS requires an expiry and ignores it: a token lasts 15 minutes.
         settings.expires_in = Some(Duration::from_secs(60));
-        let identity = self.credentials.clone().into();
-        let params = v4::SigningParams::builder()
-            .identity(&identity)
-            .region(&self.region)
-            .name("sts")
-            .time(now)
-            .settings(settings);
-
         let url = format!("https://{}/?Action=GetCallerIdentity&Version=2011-06-15", self.sts_host);
         let headers = [("x-k8s-aws-id", self.cluster_name.as_str())];
         let request =
             SignableRequest::new("GET", &url, headers.into_iter(), SignableBody::Bytes(&[])).ok()?;
-        let (signed, _) = sign(request, &params.build().ok()?.into()).ok()?.into_parts();
+        let signed = Signer { credentials: &self.credentials, region: &self.region, service: "sts", now }
+            .sign(request, settings)?;
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(signed.params()).finish();
         Some(format!("{url}&{query}"))
     }

@@ -23,12 +23,12 @@ pub struct ListFilter {
     pub cluster_name: String,
 }
 
+pub(crate) fn variables_schema(_: &mut SchemaGenerator) -> Schema {
+    names_schema(json_schema!({"type": "string"}))
+}
+
 /// The registry allows a map only through `patternProperties`. Names have no colon, which keeps
 /// them apart from the built-in ones.
-pub(crate) fn variables_schema(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({
-        "type": "object",
-        "patternProperties": {"^[A-Za-z0-9_.-]{1,128}$": {"type": "string"}},
-        "additionalProperties": false,
-    })
+pub(crate) fn names_schema(value: Schema) -> Schema {
+    json_schema!({"type": "object", "patternProperties": {"^[A-Za-z0-9_.-]{1,128}$": value}, "additionalProperties": false})
 }

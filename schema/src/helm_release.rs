@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cluster;
 use crate::common::{MAX_TIMEOUT_SECONDS, NAMESPACE_PATTERN, Substitution, variables_schema};
+use crate::lookups::{Lookup, lookups_schema};
+use crate::patches::Patch;
 use crate::probes::{Output, WaitFor};
 
 /// Helm's own rule, with its limit of 53 characters.
@@ -30,8 +32,8 @@ pub struct HelmRelease {
     #[schemars(regex(pattern = NAME_PATTERN))]
     pub name: String,
 
-    /// The name of a chart in `Repository`, an `oci://` reference, or the `https://` or `s3://` URL
-    /// of a .tgz or .zip file.
+    /// The name of a chart in `Repository`, or the `https://`, `s3://`, `oci://`, `git+https://` or
+    /// `codecommit://` URL of an archive or a tree.
     pub chart: String,
 
     /// The `https://` or `s3://` URL of a chart repository, or the `oci://` path above the chart.
@@ -41,6 +43,14 @@ pub struct HelmRelease {
     /// The version of the chart, or a range such as `~1.8.0`. The default is the newest stable one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+
+    /// A git branch, tag or commit ID, or the version of an S3 object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_revision: Option<String>,
+
+    /// The file or folder inside an archive or a tree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
 
     /// The SHA-256 digest that the chart's archive must have.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,7 +62,8 @@ pub struct HelmRelease {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credentials_secret: Option<String>,
 
-    /// The `https://` or `s3://` URLs of values files. Later ones override earlier ones.
+    /// The URLs of values files. One inside an archive or a tree ends in `#PATH` or `#REVISION:PATH`.
+    /// Later ones override earlier ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub values_urls: Option<Vec<String>>,
 
@@ -66,7 +77,20 @@ pub struct HelmRelease {
     #[schemars(schema_with = "variables_schema")]
     pub variables: Option<BTreeMap<String, String>>,
 
-    /// What an unknown placeholder means. `Strict`, the default once `Variables` is set, makes it
+    /// Values from Parameter Store and Secrets Manager, and machine images, for `${Name}` placeholders.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "lookups_schema")]
+    pub lookups: Option<BTreeMap<String, Lookup>>,
+
+    /// Any text. Changing it fetches, looks up and renders again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refresh: Option<String>,
+
+    /// Changes to the rendered objects, in order. One that matches no object is an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patches: Option<Vec<Patch>>,
+
+    /// What an unknown placeholder means. `Strict`, the default once `Variables` or `Lookups` is set, makes it
     /// an error. `DeclaredOnly` leaves it as written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub substitution: Option<Substitution>,

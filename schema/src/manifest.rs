@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::cluster;
 use crate::common::{MAX_TIMEOUT_SECONDS, NAMESPACE_PATTERN, Substitution, variables_schema};
+use crate::lookups::{Lookup, lookups_schema};
+use crate::patches::Patch;
 use crate::probes::{Output, WaitFor};
 
 const NAME_PATTERN: &str = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$";
 
-/// Kubernetes objects in an Amazon EKS cluster, from YAML or JSON text. They are applied
-/// server-side, awaited until they are ready, pruned when they leave the text, and deleted with
+/// Kubernetes objects in an Amazon EKS cluster, from YAML or JSON, kustomize or CUE. They are applied
+/// server-side, awaited until they are ready, pruned when they leave the source, and deleted with
 /// the resource.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
@@ -28,9 +30,32 @@ pub struct Manifest {
     pub name: Option<String>,
 
     /// The objects, as YAML or JSON text with any number of documents. It may be left out if there
-    /// is a `WaitFor` or `Outputs`.
+    /// is a `Url`, a `WaitFor` or `Outputs`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manifest: Option<String>,
+
+    /// In place of `Manifest`: the `https://`, `s3://`, `oci://`, `git+https://` or `codecommit://` URL of
+    /// a file, an archive or a tree. A folder is built with kustomize or CUE, or read as plain files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+
+    /// A git branch, tag or commit ID, or the version of an S3 object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_revision: Option<String>,
+
+    /// The file or folder inside an archive or a tree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+
+    /// The SHA-256 digest that the download must have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^[0-9a-fA-F]{64}$"))]
+    pub sha256: Option<String>,
+
+    /// The name or ARN of a Secrets Manager secret with `username` and `password`, or `token`, and
+    /// optionally `ca`. It is sent only to the host of `Url`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credentials_secret: Option<String>,
 
     /// The namespace of objects that name none. The default is `default`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,7 +73,20 @@ pub struct Manifest {
     #[schemars(schema_with = "variables_schema")]
     pub variables: Option<BTreeMap<String, String>>,
 
-    /// What an unknown placeholder means. `Strict`, the default once `Variables` is set, makes it
+    /// Values from Parameter Store and Secrets Manager, and machine images, for `${Name}` placeholders.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "lookups_schema")]
+    pub lookups: Option<BTreeMap<String, Lookup>>,
+
+    /// Any text. Changing it fetches, looks up and renders again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refresh: Option<String>,
+
+    /// Changes to the rendered objects, in order. One that matches no object is an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patches: Option<Vec<Patch>>,
+
+    /// What an unknown placeholder means. `Strict`, the default once `Variables` or `Lookups` is set, makes it
     /// an error. `DeclaredOnly` leaves it as written, for manifests that hold shell scripts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub substitution: Option<Substitution>,

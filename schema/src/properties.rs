@@ -184,7 +184,7 @@ mod tests {
         for (extra, expected) in [
             (json!({"namespace": "a"}), "unknown property namespace; did you mean Namespace?"),
             (json!({"Timeout": 5}), "unknown property Timeout; did you mean TimeoutSeconds?"),
-            (json!({"Url": "s3://a"}), "unknown property Url; the properties are ClusterName, "),
+            (json!({"Foo": "a"}), "unknown property Foo; the properties are ClusterName, "),
             (json!({"ClusterName": null}), "the property ClusterName is required"),
             (json!({"Outputs": [{"Object": "a/b"}]}), "the property Outputs[0].JsonPath is required"),
             (json!({"Manifest": {"kind": "Pod"}}), "wrap it in Fn::ToJsonString"),

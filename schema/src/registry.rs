@@ -10,14 +10,19 @@ use crate::{HelmRelease, Manifest};
 
 /// GetCallerIdentity needs no permission.
 const CLUSTER_PERMISSIONS: [&str; 1] = ["eks:DescribeCluster"];
-const SOURCE_PERMISSIONS: [&str; 7] = [
+const SOURCE_PERMISSIONS: [&str; 12] = [
+    "codecommit:GitPull",
+    "ec2:DescribeImages",
     "ecr:BatchGetImage",
     "ecr:GetAuthorizationToken",
     "ecr:GetDownloadUrlForLayer",
     "ecr:ListImages",
     "kms:Decrypt",
     "s3:GetObject",
+    "s3:GetObjectVersion",
+    "s3:ListBucket",
     "secretsmanager:GetSecretValue",
+    "ssm:GetParameter",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -63,15 +68,15 @@ impl ResourceType {
 
     /// The content of `aws-k8s-manifest.json` or `aws-k8s-helmrelease.json`.
     pub fn schema(self) -> Value {
-        let (model, source_permissions) = match self {
-            Self::Manifest => (describe::<Manifest>(), &[][..]),
-            Self::HelmRelease => (describe::<HelmRelease>(), &SOURCE_PERMISSIONS[..]),
+        let model = match self {
+            Self::Manifest => describe::<Manifest>(),
+            Self::HelmRelease => describe::<HelmRelease>(),
         };
         let pointers =
             |names: &[&str]| names.iter().map(|name| format!("/properties/{name}")).collect::<Value>();
         // The handler must time out before CloudFormation does, because only it can say why.
         let changing = |permissions: &[&str]| json!({"permissions": permissions, "timeoutInMinutes": MAX_TIMEOUT_SECONDS / 60 + 5});
-        let applying = changing(&[&CLUSTER_PERMISSIONS, source_permissions].concat());
+        let applying = changing(&[&CLUSTER_PERMISSIONS[..], &SOURCE_PERMISSIONS].concat());
         json!({
             "typeName": self.type_name(),
             "description": model["description"],

@@ -40,6 +40,11 @@ pub trait Chart {
     /// The strings among its values, any of which may go into a Secret.
     fn inputs(&self) -> Vec<String>;
 
+    /// Values that are secret wherever they go.
+    fn secrets(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Masks its values in a failure to read what it has rendered.
     fn redact(&self, failure: Failure) -> Failure;
 }

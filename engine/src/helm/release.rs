@@ -130,15 +130,16 @@ impl Release {
     /// it cannot block the release for ever.
     pub fn objects_as_stored(&self) -> Vec<Object> {
         let manifest: String = self.get("manifest");
-        let documents =
-            manifest.split("\n---\n").filter_map(|document| manifest::read_verbatim(document).ok());
+        let documents = manifest
+            .split("\n---\n")
+            .filter_map(|document| manifest::read_verbatim("the release", document).ok());
         documents.flatten().map(|written| written.object).collect()
     }
 
     /// Reads what Helm has rendered. An error names the template, since its line means nothing to
     /// the user.
     pub fn read_rendered(text: &str, origin: &str) -> Result<Vec<Written>, Failure> {
-        manifest::read_verbatim(text).map_err(|at| {
+        manifest::read_verbatim(origin, text).map_err(|at| {
             let source =
                 text.lines().take(at.line).filter_map(|line| line.strip_prefix(SOURCE_COMMENT)).last();
             Failure::new(

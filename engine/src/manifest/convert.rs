@@ -14,14 +14,20 @@ use crate::yaml::{Content, MAX_EXPANDED_BYTES, Node, resolve_plain};
 pub(super) type Misread = (usize, Problem);
 
 pub(super) struct Converter<'a> {
-    tokens: Tokens<'a>,
+    tokens: &'a Tokens<'a>,
+    /// `yes`, `on` and the like are booleans.
+    is_yaml_1_1: bool,
     /// All text so far. The parser's own count does not know how long the values are.
     bytes: usize,
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(tokens: Tokens<'a>) -> Self {
-        Self { tokens, bytes: 0 }
+    pub fn new(tokens: &'a Tokens<'a>) -> Self {
+        Self { tokens, is_yaml_1_1: true, bytes: 0 }
+    }
+
+    pub fn as_kustomize(tokens: &'a Tokens<'a>) -> Self {
+        Self { is_yaml_1_1: false, ..Self::new(tokens) }
     }
 
     pub fn value(&mut self, node: &Node) -> Result<Value, Misread> {
@@ -60,7 +66,10 @@ impl<'a> Converter<'a> {
             (Some(tag @ ("!!int" | "!!float" | "!!bool" | "!!null")), text) => {
                 resolve_plain(&text).filter(|value| fits(tag, value)).ok_or(Problem::TagMismatch(tag.into()))
             }
-            (None, Cow::Borrowed(text)) if plain => resolve_plain(text).ok_or(Problem::NotFinite),
+            (None, Cow::Borrowed(text)) if plain => match resolve_plain(text) {
+                Some(Value::Bool(_)) if !self.is_yaml_1_1 && text.len() < "true".len() => Ok(text.into()),
+                other => other.ok_or(Problem::NotFinite),
+            },
             (None, Cow::Owned(text)) if plain => Ok(self.tokens.typed(written).unwrap_or(text.into())),
             (Some(tag), text) if plain && node.is_null() && text.len() <= 1 && !tag.starts_with("!!") => {
                 Err(Problem::BareTag)

@@ -4,18 +4,22 @@ mod convert;
 mod normalize;
 mod problem;
 mod substitution;
+mod template;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use serde_json::Value;
 
 use self::convert::{Converter, Misread};
 pub use self::problem::{ManifestError, Problem};
 pub use self::substitution::{Mode, Substitutions};
+pub use self::template::Template;
 use crate::json::Lenient;
 use crate::object::{Object, ObjectId, split_api_version};
+pub use crate::redact::redact_secrets;
 use crate::yaml::{self, Content, Located, Node};
 
 pub const MAX_OBJECTS: usize = 10_000;
@@ -27,25 +31,57 @@ const MAX_OBJECT_BYTES: usize = 3 << 20;
 #[derive(Clone, Debug)]
 pub struct Written {
     pub object: Object,
+    /// The property or the file.
+    pub origin: Rc<str>,
     pub document: usize,
     pub line: usize,
 }
 
+impl Written {
+    pub(crate) fn place(&self) -> String {
+        format!("{}, document {}, line {}", self.origin, self.document, self.line)
+    }
+}
+
+/// The property `Manifest`.
 pub fn read(text: &str, substitutions: &Substitutions) -> Result<Vec<Written>, ManifestError> {
-    let (masked, tokens) = substitution::mask(text, substitutions);
-    let objects =
-        read_masked(&masked, Converter::new(tokens)).map_err(|problem| problem.explained_by(text))?;
-    refuse_duplicates(&objects)?;
+    let objects = read_file("Manifest", text, substitutions)?;
     if objects.is_empty() { Err(ManifestError::Empty) } else { Ok(objects) }
 }
 
-/// For what a program has rendered, which has no placeholders and may have no objects.
-pub(crate) fn read_verbatim(text: &str) -> Result<Vec<Written>, Located<Problem>> {
-    read_masked(text, Converter::new(substitution::mask("", &Substitutions::default()).1))
+pub fn read_file(
+    origin: &str,
+    text: &str,
+    substitutions: &Substitutions,
+) -> Result<Vec<Written>, ManifestError> {
+    let (masked, tokens) = substitution::mask(text, substitutions);
+    let objects = read_masked(origin, &masked, Converter::new(&tokens))
+        .map_err(|problem| ManifestError::within(origin, problem.explained_by(text)))?;
+    refuse_duplicates(&objects).map(|()| objects)
 }
 
-fn read_masked(masked: &str, converter: Converter) -> Result<Vec<Written>, Located<Problem>> {
-    let mut reader = Reader { converter, objects: Vec::new() };
+/// For what a program has rendered, which has no placeholders.
+pub fn read_output(origin: &str, text: &str) -> Result<Vec<Written>, ManifestError> {
+    read_verbatim(origin, text).map_err(|problem| ManifestError::within(origin, problem))
+}
+
+pub(crate) fn read_verbatim(origin: &str, text: &str) -> Result<Vec<Written>, Located<Problem>> {
+    read_masked(origin, text, Converter::new(&substitution::mask("", &Substitutions::default()).1))
+}
+
+/// The limits on one text hold for several together.
+pub fn check_totals(objects: usize, bytes: usize) -> Result<(), ManifestError> {
+    if objects > MAX_OBJECTS {
+        Err(ManifestError::Together(Problem::TooManyObjects))
+    } else if bytes > yaml::MAX_EXPANDED_BYTES {
+        Err(ManifestError::Together(Problem::TooLargeSubstituted))
+    } else {
+        Ok(())
+    }
+}
+
+fn read_masked(origin: &str, masked: &str, converter: Converter) -> Result<Vec<Written>, Located<Problem>> {
+    let mut reader = Reader { converter, origin: origin.into(), objects: Vec::new() };
     yaml::documents(masked, |document| {
         reader.read(&document.root, document.number, None).map_err(|(line, problem)| Located {
             document: document.number,
@@ -60,7 +96,7 @@ fn read_masked(masked: &str, converter: Converter) -> Result<Vec<Written>, Locat
 /// Reads a Helm values file into a map for each document.
 pub fn read_values(text: &str, substitutions: &Substitutions) -> Result<Vec<Value>, Located<Problem>> {
     let (masked, tokens) = substitution::mask(text, substitutions);
-    let (mut converter, mut maps) = (Converter::new(tokens), Vec::new());
+    let (mut converter, mut maps) = (Converter::new(&tokens), Vec::new());
     yaml::documents(&masked, |yaml::Document { number, root }| {
         let map = match &*root {
             root if !root.is_mapping() => Err((root.line, Problem::NotValues)),
@@ -78,12 +114,16 @@ pub(crate) fn refuse_duplicates(objects: &[Written]) -> Result<(), ManifestError
     let mut seen = HashMap::with_capacity(objects.len());
     for written in objects {
         if let Some(first) = seen.insert(&written.object.id, written) {
-            let problem = Problem::Duplicate {
-                object: written.object.id.to_string(),
-                document: first.document,
-                line: first.line,
+            let (object, document, line) = (written.object.id.to_string(), first.document, first.line);
+            let problem = if first.origin == written.origin {
+                Problem::Duplicate { object, document, line }
+            } else {
+                Problem::DuplicateOf { object, first: first.place() }
             };
-            return Err(Located { document: written.document, line: written.line, problem }.into());
+            return Err(ManifestError::within(
+                &written.origin,
+                Located { document: written.document, line: written.line, problem },
+            ));
         }
     }
     Ok(())
@@ -91,6 +131,7 @@ pub(crate) fn refuse_duplicates(objects: &[Written]) -> Result<(), ManifestError
 
 struct Reader<'a> {
     converter: Converter<'a>,
+    origin: Rc<str>,
     objects: Vec<Written>,
 }
 
@@ -103,7 +144,12 @@ impl Reader<'_> {
             Some(_) => Ok(()),
             None => {
                 let object = self.object(node, list)?;
-                self.objects.push(Written { object, document, line: node.line });
+                self.objects.push(Written {
+                    object,
+                    origin: Rc::clone(&self.origin),
+                    document,
+                    line: node.line,
+                });
                 Ok(())
             }
         }

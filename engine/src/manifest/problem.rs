@@ -9,6 +9,20 @@ pub enum ManifestError {
     At(#[from] Located<Problem>),
     #[error("Manifest has no objects; to remove them all, remove the resource from the template")]
     Empty,
+    #[error("{origin}, {at}")]
+    InFile { origin: String, at: Box<Located<Problem>> },
+    #[error("{0}")]
+    Together(Problem),
+}
+
+impl ManifestError {
+    pub(super) fn within(origin: &str, at: Located<Problem>) -> Self {
+        if origin == "Manifest" {
+            Self::At(at)
+        } else {
+            Self::InFile { origin: origin.to_owned(), at: at.into() }
+        }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -64,6 +78,8 @@ pub enum Problem {
     UnknownAnnotation(String),
     #[error("{object} is already defined in document {document}, line {line}; remove or rename one of them")]
     Duplicate { object: String, document: usize, line: usize },
+    #[error("{object} is already defined in {first}; remove or rename one of them")]
+    DuplicateOf { object: String, first: String },
 }
 
 impl From<Located<YamlProblem>> for Located<Problem> {

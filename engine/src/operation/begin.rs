@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{Call, Desired, Opening, Operation, Resource, record_changed, superseded};
+use super::{Call, Desired, Opening, Operation, Rendered, Resource, record_changed, superseded};
 use crate::adoption::OnExisting;
 use crate::cluster::Metadata;
 use crate::failure::{Failure, FailureKind};
@@ -28,8 +28,7 @@ pub(super) struct Draft {
 }
 
 impl Resource {
-    /// One attempt to begin or resume the create or update of a manifest. Until it succeeds, this
-    /// call has written no object. `read` is not called if a stored revision will do.
+    /// [`Self::begin_rendered`] for objects that are at hand.
     pub async fn begin_manifest(
         &self,
         call: &Call,
@@ -37,15 +36,29 @@ impl Resource {
         variables: &[String],
         read: impl Fn() -> Result<Vec<Written>, Failure>,
     ) -> Result<Opening, Failure> {
+        let render =
+            async || Ok(Rendered { objects: read()?, inputs: variables.to_vec(), secrets: Vec::new() });
+        self.begin_rendered(call, desired, render).await
+    }
+
+    /// One attempt to begin or resume the create or update of a manifest. Until it succeeds, this
+    /// call has written no object. `render` is not called if a stored revision will do.
+    pub async fn begin_rendered(
+        &self,
+        call: &Call,
+        desired: &Desired,
+        render: impl AsyncFnOnce() -> Result<Rendered, Failure>,
+    ) -> Result<Opening, Failure> {
         let mut draft = match self.standing(call).await? {
             Standing::Begun(opening) => return Ok(opening),
             Standing::New(draft) => *draft,
         };
         self.check_name(call, &draft, false).await?;
         let render = async || {
-            let objects = self.place(read()?, &desired.namespace, &[]).await?;
+            let Rendered { objects, inputs, secrets } = render().await?;
+            let objects = self.place(objects, &desired.namespace, &[]).await?;
             Ok(Revision {
-                secret_parts: redact::secret_parts(&objects, variables),
+                secret_parts: [redact::secret_parts(&objects, &inputs), secrets].concat(),
                 objects,
                 ..Revision::default()
             })

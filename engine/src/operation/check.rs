@@ -38,25 +38,17 @@ impl Resource {
             written.iter().map(|written| &written.object).filter(|object| defined_scope(object).is_none());
         let kinds = self.store.cluster.kinds(undefined.map(Object::identity)).await?;
 
-        for Written { object, document, line } in &mut written {
-            let namespaced = match defined_scope(object) {
-                Some(namespaced) => namespaced,
-                // The lines of what Helm has rendered mean nothing to the user.
-                None if self.store.key.release().is_some() => {
-                    kinds.exact(&object.id, &object.version)?.namespaced
-                }
-                None => {
-                    kinds
-                        .exact(&object.id, &object.version)
-                        .map_err(|failure| {
-                            failure.within(&format!("Manifest, document {document}, line {line}"))
-                        })?
-                        .namespaced
-                }
-            };
-            object.id.settle_in(namespaced, default_namespace);
+        let is_release = self.store.key.release().is_some();
+        for written in &mut written {
+            let (id, version) = written.object.identity();
+            let served = || kinds.exact(id, version).map(|kind| kind.namespaced);
+            // The lines of what Helm has rendered mean nothing to the user.
+            let locate =
+                |failure: Failure| if is_release { failure } else { failure.within(&written.place()) };
+            let namespaced = defined_scope(&written.object).map_or_else(served, Ok).map_err(locate)?;
+            written.object.id.settle_in(namespaced, default_namespace);
         }
-        if self.store.key.release().is_some() {
+        if is_release {
             // Helm lets the last of two win, and a user cannot mend someone else's chart.
             let mut later = HashSet::new();
             written.reverse();

@@ -72,6 +72,16 @@ pub struct Desired {
     pub probes: Vec<Probe>,
 }
 
+/// The objects of a manifest.
+#[derive(Clone)]
+pub struct Rendered {
+    pub objects: Vec<crate::manifest::Written>,
+    /// The values that went into them, any of which may be in a Secret.
+    pub inputs: Vec<String>,
+    /// Values that are secret wherever they go.
+    pub secrets: Vec<String>,
+}
+
 pub enum Opening {
     Recorded(Box<Operation>),
     /// This very operation has deleted the resource.

@@ -1,19 +1,17 @@
 //! Runs `helm`, only ever to render.
 //!
-//! It gets an empty environment, a scratch home and no plugins. Values and the token are in files.
+//! It gets no plugins. Values and the token are in files.
 //! Its release storage is in memory and holds a stand-in for the last revision. So a pending
 //! revision or a kind that has gone cannot block a render, while capabilities and `lookup` still
 //! come from the cluster.
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use cfn_eks_engine::{Failure, FailureKind, ReleaseName, to_yaml_safe};
 use serde_json::{Value, json};
-use tokio::process::Command;
 
 use crate::eks::Connection;
+use crate::program::{self, Scratch};
 
 const RENDER_FLAGS: [&str; 5] = [
     "--dry-run=server",
@@ -34,16 +32,16 @@ const CLUSTER_TROUBLE: [(&str, FailureKind); 15] = [
     ("too many requests", FailureKind::Throttled),
     ("etcdserver:", FailureKind::ServerError),
     ("the server is currently unable", FailureKind::ServerError),
-("the server was unable to return a response", FailureKind::ServerError),
-("an error on the server", FailureKind::ServerError),
-("Internal error occurred", FailureKind::ServerError),
-("could not get apiVersions", FailureKind::ServerError),
-("could not get server version", FailureKind::ServerError),
-("cluster unreachable", FailureKind::Unreachable),
+    ("the server was unable to return a response", FailureKind::ServerError),
+    ("an error on the server", FailureKind::ServerError),
+    ("Internal error occurred", FailureKind::ServerError),
+    ("could not get apiVersions", FailureKind::ServerError),
+    ("could not get server version", FailureKind::ServerError),
+    ("cluster unreachable", FailureKind::Unreachable),
 ];
 
 pub(super) struct Helm<'a> {
-    pub scratch: &'a Path,
+    pub scratch: &'a Scratch,
     pub connection: &'a Connection,
     pub release: &'a ReleaseName,
     /// A map for each file, the strongest last.
@@ -74,65 +72,21 @@ impl Helm<'_> {
     ) -> Result<String, Failure> {
         let ReleaseName { namespace, name } = self.release;
         let stand_in = last_revision.map(|number| json!({"name": name, "namespace": namespace, "version": number, "info": {"status": "deployed"}, "chart": {"metadata": {"name": name}}}));
-        let mut command = Command::new(program());
-        command
-            .env_clear()
-            .env("HOME", self.scratch)
-            .env("HELM_NO_PLUGINS", "1")
-            .env("HELM_DRIVER", "memory");
+        let mut command = self.scratch.command("helm");
+        command.env("HELM_NO_PLUGINS", "1").env("HELM_DRIVER", "memory");
         command.env("HELM_MEMORY_DRIVER_DATA", self.file("releases.json", &json!(stand_in.as_slice()))?);
         command.env("KUBECONFIG", self.file("kubeconfig", &self.connection.kubeconfig()?)?);
-        // It shares the function's 256 MB with us.
-        command
-            .env("GOMEMLIMIT", "96MiB")
-            .args(arguments)
-            .args(RENDER_FLAGS)
-            .arg(format!("--namespace={namespace}"));
+        command.args(arguments).args(RENDER_FLAGS).arg(format!("--namespace={namespace}"));
         for (number, values) in self.values.iter().enumerate() {
             command.arg("--values").arg(self.file(&format!("values-{number}.json"), values)?);
         }
-        // The call's own deadline drops this future, and the process with it.
-        command
-            .arg("--")
-            .arg(name)
-            .arg(chart)
-            .current_dir(self.scratch)
-            .stdin(Stdio::null())
-            .kill_on_drop(true);
-        let output = command
-            .output()
-            .await
-            .map_err(|error| Failure::new(FailureKind::Corrupt, format!("helm cannot be run: {error}")))?;
-        if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-        }
-        let errors =
-            String::from_utf8_lossy(&output.stderr).replace(&format!("{}/", self.scratch.display()), "");
-        Err(failure(&errors).unwrap_or_else(|| {
-            Failure::new(
-                FailureKind::Invalid,
-                format!(
-                    "helm ended with {}; the chart may need more memory than the handler has",
-                    output.status
-                ),
-            )
-        }))
+        self.scratch.run("helm", command.arg("--").arg(name).arg(chart), failure).await
     }
 
     fn file(&self, name: &str, content: &Value) -> Result<PathBuf, Failure> {
-        let path = self.scratch.join(name);
-        fs::write(&path, to_yaml_safe(content)).map_err(super::scratch_failure)?;
-        Ok(path)
+        let path = self.scratch.path().join(name);
+        program::write(&path, to_yaml_safe(content)).map(|()| path)
     }
-}
-
-/// The package has it beside `bootstrap`. Elsewhere it is on `PATH`.
-fn program() -> PathBuf {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut candidates = crate::package::file("helm")
-        .into_iter()
-        .chain(std::env::split_paths(&path).map(|folder| folder.join("helm")));
-    candidates.find(|candidate| candidate.is_file()).unwrap_or_else(|| "helm".into())
 }
 
 fn failure(errors: &str) -> Option<Failure> {

@@ -1,57 +1,103 @@
-//! Where a chart is, and how its archive is got from there.
+//! Where a chart is, and how it is got from there.
+
+use std::fs;
+use std::path::Path;
 
 use cfn_eks_engine::Failure;
 use cfn_eks_schema::{HelmRelease, closest};
 
 use super::index;
+use super::tree::Tree;
 use super::versions::Wanted;
-use crate::source::{Sources, Url, below, invalid, oci, parse_url, shown};
+use crate::program::scratch_failure;
+use crate::source::archive::Unpacker;
+use crate::source::{self, Content, SCHEMES, Sources, Url, below, invalid, oci, parse_url, shown};
 
 const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
 pub(super) enum Location {
-    Archive(Url),
-    Indexed { repository: Url, chart: String, wanted: Wanted },
+    /// An archive or a tree.
+    Source(source::Location),
+    Indexed {
+        repository: Url,
+        chart: String,
+        wanted: Wanted,
+    },
     Registry(Url, Wanted),
 }
 
 impl Location {
     pub fn of(model: &HelmRelease) -> Result<Self, Failure> {
         let wanted = Wanted::parse(model.version.as_deref())?;
-        let schemes = ["https", "s3", "oci"];
+        let [revision, path, sha256] =
+            [&model.source_revision, &model.path, &model.sha256].map(Option::as_deref);
         let url = match (&model.repository, model.chart.contains("://")) {
-            (None, true) => parse_url("Chart", &model.chart, &schemes)?,
+            (None, true) => parse_url("Chart", &model.chart, &SCHEMES)?,
             (None, false) => return Err(invalid("Chart is not a URL, so it needs a Repository")),
             (Some(_), true) => return Err(invalid("Chart is a URL, so it cannot have a Repository")),
+            (Some(_), false) if revision.or(path).is_some() => {
+                return Err(invalid("a chart in a Repository has a Version, and no SourceRevision or Path"));
+            }
             (Some(repository), false) => {
-                let repository = parse_url("Repository", repository, &schemes)?;
+                let repository = parse_url("Repository", repository, &["https", "s3", "oci"])?;
                 if repository.scheme() != "oci" {
                     return Ok(Self::Indexed { repository, chart: model.chart.clone(), wanted });
                 }
                 below(&repository, model.chart.split('/'))
             }
         };
-        let names_version = url.scheme() != "oci" || oci::split_reference(&url).1.is_some();
-        if names_version && model.version.is_some() {
-            return Err(invalid("Chart names one archive, so it cannot have a Version"));
+        let is_in_registry = url.scheme() == "oci" && revision.or(path).is_none();
+        if model.version.is_some() && (!is_in_registry || oci::split_reference(&url).1.is_some()) {
+            return Err(invalid("Chart names one archive or tree, so it cannot have a Version"));
         }
-        Ok(if url.scheme() == "oci" { Self::Registry(url, wanted) } else { Self::Archive(url) })
+        Ok(if is_in_registry {
+            Self::Registry(url, wanted)
+        } else {
+            Self::Source(source::Location::new(url, revision, path, sha256)?)
+        })
     }
 
     pub fn url(&self) -> &Url {
         match self {
-            Self::Archive(url) | Self::Indexed { repository: url, .. } | Self::Registry(url, _) => url,
+            Self::Source(source::Location { url, .. })
+            | Self::Indexed { repository: url, .. }
+            | Self::Registry(url, _) => url,
         }
     }
 
-    pub async fn download(&self, sources: &Sources<'_>) -> Result<Vec<u8>, Failure> {
-        match self {
-            Self::Archive(url) => sources.get(url).await,
-            Self::Indexed { repository, chart, wanted } => {
-                sources.get(&look_up(sources, repository, chart, wanted).await?).await
+    pub async fn fetch(
+        &self,
+        sources: &Sources<'_>,
+        sha256: Option<&str>,
+        scratch: &Path,
+    ) -> Result<Tree, Failure> {
+        let (unpacker, in_source) =
+            (Unpacker::default(), |failure: Failure| failure.within(&shown(self.url())));
+        let archive = match self {
+            Self::Source(location)
+                if location.is_tree() || location.path.is_some() || location.url.scheme() == "oci" =>
+            {
+                match location.fetch(sources, &unpacker, &scratch.join("source")).await? {
+                    Content::Tree { chosen, .. } if chosen.is_dir() => {
+                        return Tree::in_folder(&chosen, &unpacker, scratch).map_err(in_source);
+                    }
+                    Content::Tree { chosen, .. } => {
+                        return Tree::unpack(&fs::read(chosen).map_err(scratch_failure)?, &unpacker, scratch)
+                            .map_err(in_source);
+                    }
+                    Content::File(archive) => archive,
+                }
             }
-            Self::Registry(url, wanted) => pull(sources, url, wanted).await,
-        }
+            Self::Source(location) => {
+                sources.get_version(&location.url, location.revision.as_deref()).await?
+            }
+            Self::Indexed { repository, chart, wanted } => {
+                sources.get(&look_up(sources, repository, chart, wanted).await?).await?
+            }
+            Self::Registry(url, wanted) => pull(sources, url, wanted).await?,
+        };
+        sha256.into_iter().try_for_each(|expected| source::check_sha256(&archive, expected, "Sha256"))?;
+        Tree::unpack(&archive, &unpacker, scratch).map_err(in_source)
     }
 }
 

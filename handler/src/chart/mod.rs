@@ -6,11 +6,12 @@ mod location;
 mod tree;
 mod versions;
 
-use cfn_eks_engine::manifest::{Substitutions, read_values};
-use cfn_eks_engine::{Chart, Failure, FailureKind, Redactor, ReleaseName};
+use std::fs;
+
+use cfn_eks_engine::manifest::read_values;
+use cfn_eks_engine::{Chart, Failure, Redactor, ReleaseName};
 use cfn_eks_schema::HelmRelease;
 use serde_json::Value;
-use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use self::helm::Helm;
@@ -18,21 +19,22 @@ use self::location::Location;
 use self::tree::Tree;
 use crate::eks::Connection;
 use crate::invocation::Invocation;
-use crate::source::{self, Sources, Url, invalid, parse_url, shown};
-use crate::substitution;
-
-const SHORTEST_SECRET_WORD: usize = 6;
+use crate::program::Scratch;
+use crate::render::patches::Patcher;
+use crate::source::archive::Unpacker;
+use crate::source::{self, Content, Sources, invalid, shown};
+use crate::substitution::{Given, Names};
 
 pub(crate) struct ChartSource<'a> {
     invocation: &'a Invocation<'a>,
     model: &'a HelmRelease,
     release: &'a ReleaseName,
-
+    names: OnceCell<Names>,
     fetched: OnceCell<Fetched>,
 }
 
 struct Fetched {
-    scratch: TempDir,
+    scratch: Scratch,
     tree: Tree,
     values: Vec<Value>,
 }
@@ -46,62 +48,71 @@ pub(crate) struct Renderer<'a> {
 impl<'a> ChartSource<'a> {
     /// Not even the properties are checked yet: a rollback must not depend on them.
     pub fn new(invocation: &'a Invocation<'a>, model: &'a HelmRelease, release: &'a ReleaseName) -> Self {
-        Self { invocation, model, release, fetched: OnceCell::new() }
+        Self { invocation, model, release, names: OnceCell::new(), fetched: OnceCell::new() }
     }
 
-    async fn fetch(&self, substitutions: &Substitutions) -> Result<Fetched, Failure> {
+    /// Hides what has been looked up as secret.
+    pub fn redact_secrets(&self, failure: Failure) -> Failure {
+        self.names.get().into_iter().fold(failure, |failure, names| names.redact(failure))
+    }
+
+    async fn fetch(&self, names: &Names) -> Result<Fetched, Failure> {
         let location = Location::of(self.model)?;
-        let values_urls = self
+        let files = self
             .model
             .values_urls
             .iter()
             .flatten()
-            .map(|url| parse_url("each of ValuesUrls", url, &["https", "s3"]));
-        let values_urls: Vec<Url> = values_urls.collect::<Result<_, _>>()?;
+            .map(|url| source::Location::in_one_url("each of ValuesUrls", url));
+        let files: Vec<source::Location> = files.collect::<Result<_, _>>()?;
         let read = |text: &str, origin: &str| {
-            read_values(text, substitutions).map_err(|problem| invalid(format!("{origin}, {problem}")))
+            read_values(text, &names.substitutions).map_err(|problem| invalid(format!("{origin}, {problem}")))
         };
         let inline = read(self.model.values.as_deref().unwrap_or_default(), "Values")?;
-        let sources =
-            Sources::new(self.invocation, self.model.credentials_secret.as_deref(), location.url()).await?;
+        let (sources, scratch) = (
+            Sources::new(self.invocation, self.model.credentials_secret.as_deref(), location.url()).await?,
+            Scratch::new()?,
+        );
         let download = async {
             let mut values = Vec::new();
-            for url in &values_urls {
-                values.extend(read(&sources.get_text(url).await?, &shown(url))?);
+            for file in &files {
+                values.extend(read(&values_text(&sources, file).await?, &shown(&file.url))?);
             }
-            Ok((values, location.download(&sources).await?))
+            Ok((values, location.fetch(&sources, self.model.sha256.as_deref(), scratch.path()).await?))
         };
-        let (mut values, archive) = download.await.map_err(|failure| sources.redact(failure))?;
+        let (mut values, tree) = download.await.map_err(|failure| sources.redact(failure))?;
         values.extend(inline);
-        if let Some(expected) = &self.model.sha256 {
-            source::check_sha256(&archive, expected, "Sha256")?;
-        }
-        let scratch = tempfile::tempdir().map_err(scratch_failure)?;
-        let tree = Tree::unpack(&archive, scratch.path())
-            .map_err(|failure| failure.within(&shown(location.url())))?;
         Ok(Fetched { scratch, tree, values })
     }
 }
 
+async fn values_text(sources: &Sources<'_>, file: &source::Location) -> Result<String, Failure> {
+    let (scratch, origin) = (Scratch::new()?, shown(&file.url));
+    let content = match file.fetch(sources, &Unpacker::default(), scratch.path()).await? {
+        Content::File(content) => content,
+        Content::Tree { chosen, .. } => fs::read(chosen).map_err(|_| {
+            invalid(format!("{origin} has several files")).advise("End the URL with #PATH or #REVISION:PATH.")
+        })?,
+    };
+    source::text(&origin, content)
+}
+
 impl Renderer<'_> {
+    async fn names(&self) -> Result<&Names, Failure> {
+        let ChartSource { invocation, model, names, .. } = self.source;
+        let given = Given {
+            substitution: model.substitution,
+            variables: model.variables.as_ref(),
+            lookups: model.lookups.as_ref(),
+        };
+        names.get_or_try_init(|| given.resolve(invocation, self.connection)).await
+    }
+
     async fn helm(&self) -> Result<(Helm<'_>, &Tree), Failure> {
-        let ChartSource { invocation, model, release, fetched, .. } = self.source;
-        let substitutions = substitution::for_call(
-            invocation.request,
-            self.connection,
-            model.substitution,
-            model.variables.as_ref(),
-        );
-        let fetched = fetched.get_or_try_init(|| self.source.fetch(&substitutions)).await?;
-        Ok((
-            Helm {
-                scratch: fetched.scratch.path(),
-                connection: self.connection,
-                release,
-                values: &fetched.values,
-            },
-            &fetched.tree,
-        ))
+        let names = self.names().await?;
+        let Fetched { scratch, tree, values } =
+            self.source.fetched.get_or_try_init(|| self.source.fetch(names)).await?;
+        Ok((Helm { scratch, connection: self.connection, release: self.source.release, values }, tree))
     }
 }
 
@@ -117,25 +128,39 @@ impl Chart for Renderer<'_> {
 
     async fn render(&self, upgrade_from: Option<u32>) -> Result<String, Failure> {
         let (helm, tree) = self.helm().await?;
-        helm.render(&tree.root, upgrade_from).await.map_err(|failure| self.redact(failure))
+        let patcher = Patcher::new(
+            self.source.model.patches.as_deref(),
+            &self.source.release.namespace,
+            self.names().await?,
+        )?;
+        patcher
+            .apply_to_release(
+                helm.render(&tree.root, upgrade_from).await.map_err(|failure| self.redact(failure))?,
+            )
+            .await
     }
 
-    /// Until a chart has rendered, nobody knows which of its values are secret. A parser may also
-    /// quote just a word of one.
+    fn secrets(&self) -> Vec<String> {
+        self.source.names.get().map(|names| names.secrets.clone()).unwrap_or_default()
+    }
+
+    /// Until a chart has rendered, nobody knows which of its values are secret.
     fn redact(&self, failure: Failure) -> Failure {
         let mut redactor = Redactor::default();
-        for input in self.inputs() {
-            let words =
-                input.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() >= SHORTEST_SECRET_WORD);
-            words.chain([input.as_str()]).for_each(|secret| redactor.add(secret.as_bytes()));
-        }
+        self.inputs().iter().for_each(|input| redactor.add_with_words(input));
         self.source.fetched.get().iter().for_each(|fetched| redactor.except(&fetched.tree.text()));
         Failure { cause: redactor.redact(&failure.cause), ..failure }
     }
 
     fn inputs(&self) -> Vec<String> {
-        let mut inputs: Vec<String> =
-            self.source.model.variables.iter().flat_map(|variables| variables.values().cloned()).collect();
+        let mut inputs: Vec<String> = self
+            .source
+            .names
+            .get()
+            .into_iter()
+            .flat_map(Names::given)
+            .map(|(_, value)| value.clone())
+            .collect();
         let mut open: Vec<&Value> =
             self.source.fetched.get().iter().flat_map(|fetched| &fetched.values).collect();
         while let Some(value) = open.pop() {
@@ -149,8 +174,4 @@ impl Chart for Renderer<'_> {
         }
         inputs
     }
-}
-
-fn scratch_failure(error: std::io::Error) -> Failure {
-    Failure::new(FailureKind::Corrupt, format!("the handler cannot write to its scratch folder: {error}"))
 }

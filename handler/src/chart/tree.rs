@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use cfn_eks_engine::Failure;
 use serde_json::Value;
 
-use crate::source::archive::{ArchiveError, Format, Unpacker};
+use crate::source::archive::{ArchiveError, Format, Unpacker, children};
 use crate::source::invalid;
 
 const DEEPEST_SUBCHART: usize = 20;
@@ -25,23 +25,23 @@ impl Tree {
         let (mut text, mut open) = (String::new(), vec![self.root.clone()]);
         while let Some(path) = open.pop() {
             text.extend([&*path.to_string_lossy(), "\n", &fs::read_to_string(&path).unwrap_or_default()]);
-            open.extend(
-                children(&path).unwrap_or_default().into_iter().filter(|child| !child.ends_with("crds")),
-            );
+            open.extend(children(&path).into_iter().filter(|child| !child.ends_with("crds")));
         }
         text
     }
 
-    pub fn unpack(archive: &[u8], scratch: &Path) -> Result<Self, Failure> {
-        let (mut unpacker, folder) = (Unpacker::default(), scratch.join("chart"));
-        let format = unpacker.unpack(archive, &folder)?;
-        let root = chart_in(&folder)?;
-        if format == Format::Tgz {
+    pub fn unpack(archive: &[u8], unpacker: &Unpacker, scratch: &Path) -> Result<Self, Failure> {
+        let folder = scratch.join("chart");
+        if unpacker.unpack(archive, &folder)? == Format::Tgz {
             // Packaging has applied it already. On a folder, Helm would apply it to the subcharts too.
-            fs::remove_file(root.join(".helmignore")).ok();
+            fs::remove_file(chart_in(&folder)?.join(".helmignore")).ok();
         }
-        let copy = scratch.join("definitions");
-        let has_definitions = visit(&mut unpacker, &root, &copy, 0)?;
+        Self::in_folder(&folder, unpacker, scratch)
+    }
+
+    pub fn in_folder(folder: &Path, unpacker: &Unpacker, scratch: &Path) -> Result<Self, Failure> {
+        let (root, copy) = (chart_in(folder)?, scratch.join("definitions"));
+        let has_definitions = visit(unpacker, &root, &copy, 0)?;
         Ok(Self { root, definitions: has_definitions.then_some(copy) })
     }
 }
@@ -49,18 +49,17 @@ impl Tree {
 /// The folder itself, or the one folder in it that is a chart.
 fn chart_in(folder: &Path) -> Result<PathBuf, Failure> {
     let is_chart = |path: &PathBuf| path.join("Chart.yaml").is_file();
-    let inside: Vec<PathBuf> =
-        children(folder).map_err(ArchiveError::from)?.into_iter().filter(is_chart).collect();
+    let inside: Vec<PathBuf> = children(folder).into_iter().filter(is_chart).collect();
     let only = <[PathBuf; 1]>::try_from(inside).ok().map(|[only]| only);
-    Some(folder.to_owned())
-        .filter(is_chart)
-        .or(only)
-        .ok_or_else(|| invalid("the archive has no Chart.yaml at its top or in its one folder"))
+    Some(folder.to_owned()).filter(is_chart).or(only).ok_or_else(|| {
+        invalid("there is no Chart.yaml at its top or in its one folder")
+            .advise("Name the chart's folder in Path.")
+    })
 }
 
 /// Checks a chart and its subcharts, and links into `copy` what decides their CRDs. Returns
 /// whether there are any.
-fn visit(unpacker: &mut Unpacker, chart: &Path, copy: &Path, depth: usize) -> Result<bool, Failure> {
+fn visit(unpacker: &Unpacker, chart: &Path, copy: &Path, depth: usize) -> Result<bool, Failure> {
     let broken = |error: io::Error| Failure::from(ArchiveError::from(error));
     if depth > DEEPEST_SUBCHART {
         return Err(invalid(format!("the subcharts nest deeper than the limit of {DEEPEST_SUBCHART}")));
@@ -72,7 +71,7 @@ fn visit(unpacker: &mut Unpacker, chart: &Path, copy: &Path, depth: usize) -> Re
         link(&chart.join(name), &copy.join(name)).map_err(broken)?;
     }
     let mut has_definitions = chart.join("crds").is_dir();
-    for mut subchart in children(&chart.join("charts")).map_err(broken)? {
+    for mut subchart in children(&chart.join("charts")) {
         if subchart.is_file() && subchart.extension().is_some_and(|extension| extension == "tgz") {
             let (archive, unpacked) =
                 (fs::read(&subchart).map_err(broken)?, subchart.with_extension("unpacked"));
@@ -94,20 +93,12 @@ fn visit(unpacker: &mut Unpacker, chart: &Path, copy: &Path, depth: usize) -> Re
     Ok(has_definitions)
 }
 
-fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    if folder.is_dir() {
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
-    } else {
-        Ok(Vec::new())
-    }
-}
-
 fn link(original: &Path, copy: &Path) -> io::Result<()> {
     if original.is_file() {
         copy.parent().into_iter().try_for_each(fs::create_dir_all)?;
         return fs::hard_link(original, copy);
     }
-    children(original)?
+    children(original)
         .iter()
         .try_for_each(|child| link(child, &copy.join(child.file_name().unwrap_or_default())))
 }

@@ -1,8 +1,13 @@
-//! Unpacks a .tgz or a zip into a folder, and nowhere else.
+//! Writes the files of an archive or a tree into a folder, and nowhere else.
+//!
+//! A link becomes a copy of its target. So no program that reads the folder can be led out of it, or
+//! round in circles.
 
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cfn_eks_engine::Failure;
 use flate2::read::GzDecoder;
@@ -12,6 +17,8 @@ use super::invalid;
 const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 /// What an entry costs at least, which also limits their number.
 const BLOCK: u64 = 4096;
+/// How often a link may lead to another.
+const LINK_DEPTH: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ArchiveError {
@@ -19,7 +26,9 @@ pub(crate) enum ArchiveError {
     UnknownFormat,
     #[error("its entry {0} leaves its folder")]
     Escapes(String),
-    #[error("its entry {0} is a link or a device, and only files and folders are allowed")]
+    #[error("its entry {0} is a link that leaves its folder")]
+    LinkEscapes(String),
+    #[error("its entry {0} is a device or a pipe")]
     NotAFile(String),
     #[error("it exceeds the limit of 256 MiB when unpacked")]
     TooLarge,
@@ -29,7 +38,7 @@ pub(crate) enum ArchiveError {
 
 impl From<ArchiveError> for Failure {
     fn from(error: ArchiveError) -> Self {
-        invalid(format!("the archive is refused: {error}"))
+        invalid(format!("the source is refused: {error}"))
     }
 }
 
@@ -39,72 +48,176 @@ pub(crate) enum Format {
     Zip,
 }
 
-/// Holds the limit over several archives, such as a chart and those inside it.
-#[derive(Default)]
+pub(crate) fn format(content: &[u8]) -> Option<Format> {
+    match content {
+        [0x1f, 0x8b, ..] => Some(Format::Tgz),
+        [b'P', b'K', 3 | 5, 4 | 6, ..] => Some(Format::Zip),
+        _ => None,
+    }
+}
+
+/// Both are relative to the folder.
+pub(crate) struct Link {
+    path: PathBuf,
+    target: PathBuf,
+}
+
+impl Link {
+    pub fn symbolic(name: &str, target: &str) -> Result<Self, ArchiveError> {
+        let path = inside(name)?;
+        let target = resolve(path.parent().unwrap_or(&path), target)
+            .ok_or_else(|| ArchiveError::LinkEscapes(name.to_owned()))?;
+        Ok(Self { path, target })
+    }
+}
+
+/// Holds the limit over several archives, such as a chart and those inside it. Clones share it.
+#[derive(Clone, Default)]
 pub(crate) struct Unpacker {
-    bytes: u64,
+    bytes: Arc<AtomicU64>,
 }
 
 impl Unpacker {
-    pub fn unpack(&mut self, archive: &[u8], folder: &Path) -> Result<Format, ArchiveError> {
+    pub fn unpack(&self, archive: &[u8], folder: &Path) -> Result<Format, ArchiveError> {
         fs::create_dir_all(folder)?;
-        match archive {
-            [0x1f, 0x8b, ..] => self.unpack_tgz(archive, folder).map(|()| Format::Tgz),
-            [b'P', b'K', ..] => self.unpack_zip(archive, folder).map(|()| Format::Zip),
-            _ => Err(ArchiveError::UnknownFormat),
-        }
+        let format = format(archive).ok_or(ArchiveError::UnknownFormat)?;
+        let links = match format {
+            Format::Tgz => self.unpack_tgz(archive, folder)?,
+            Format::Zip => self.unpack_zip(archive, folder)?,
+        };
+        self.copy_links(folder, links).map(|()| format)
     }
 
-    fn unpack_tgz(&mut self, archive: &[u8], folder: &Path) -> Result<(), ArchiveError> {
-        // The tar reader holds a long name or an extended header in memory, whatever its size.
-        let mut tar = tar::Archive::new(GzDecoder::new(archive).take(MAX_UNPACKED_BYTES));
-        for entry in tar.entries()? {
-            let mut entry = entry?;
-            let (name, kind) =
-                (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.header().entry_type());
-            if kind.is_file() {
-                self.write(folder, &name, entry.size(), &mut entry)?;
-            } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
-                return Err(ArchiveError::NotAFile(name));
-            }
+    /// A layer of an OCI artifact is an archive, or one file.
+    pub fn add_layer(&self, folder: &Path, title: Option<&str>, content: &[u8]) -> Result<(), ArchiveError> {
+        if format(content).is_some() {
+            return self.unpack(content, folder).map(drop);
         }
-        Ok(())
+        let untitled = format!("layer-{}.yaml", children(folder).len() + 1);
+        self.write(folder, title.unwrap_or(&untitled), content.len() as u64, &mut &*content)
     }
 
-    fn unpack_zip(&mut self, archive: &[u8], folder: &Path) -> Result<(), ArchiveError> {
-        let mut zip = zip::ZipArchive::new(Cursor::new(archive)).map_err(io::Error::from)?;
-        for number in 0..zip.len() {
-            let mut entry = zip.by_index(number).map_err(io::Error::from)?;
-            let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
-            if entry.is_symlink() {
-                return Err(ArchiveError::NotAFile(name));
-            } else if !entry.is_dir() {
-                self.write(folder, &name, entry.size(), &mut entry)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn write(
-        &mut self,
+    pub fn write(
+        &self,
         folder: &Path,
         name: &str,
         size: u64,
         content: &mut impl Read,
     ) -> Result<(), ArchiveError> {
-        // Archives that are made on Windows may have its separator.
-        let relative = name.replace('\\', "/");
-        let parts = Path::new(&relative).components();
-        if !parts.clone().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-            return Err(ArchiveError::Escapes(name.to_owned()));
-        }
-        self.bytes = self.bytes.saturating_add(size).saturating_add(BLOCK);
-        if self.bytes > MAX_UNPACKED_BYTES {
-            return Err(ArchiveError::TooLarge);
-        }
-        let path = folder.join(parts);
+        let path = folder.join(inside(name)?);
+        self.charge(size)?;
         path.parent().into_iter().try_for_each(fs::create_dir_all)?;
         io::copy(&mut content.take(size), &mut File::create(path)?)?;
         Ok(())
     }
+
+    pub fn charge(&self, size: u64) -> Result<(), ArchiveError> {
+        let cost = size.min(MAX_UNPACKED_BYTES) + BLOCK;
+        if self.bytes.fetch_add(cost, Ordering::Relaxed) + cost > MAX_UNPACKED_BYTES {
+            Err(ArchiveError::TooLarge)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A link that leads nowhere, or to a folder that it is in, is left out.
+    pub fn copy_links(&self, folder: &Path, mut links: Vec<Link>) -> Result<(), ArchiveError> {
+        links.retain(|link| !link.path.starts_with(&link.target));
+        for _ in 0..LINK_DEPTH {
+            // Files first, since a linked folder may hold links to them.
+            links.sort_by_cached_key(|link| folder.join(&link.target).is_dir());
+            for link in links.extract_if(.., |link| folder.join(&link.target).exists()) {
+                let target = folder.join(&link.target);
+                for file in files_in(&target) {
+                    let copy: PathBuf = folder
+                        .join(&link.path)
+                        .iter()
+                        .chain(file.strip_prefix(&target).unwrap_or(&file))
+                        .collect();
+                    self.charge(file.metadata()?.len())?;
+                    copy.parent().into_iter().try_for_each(fs::create_dir_all)?;
+                    fs::hard_link(file, copy)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn unpack_tgz(&self, archive: &[u8], folder: &Path) -> Result<Vec<Link>, ArchiveError> {
+        // The tar reader holds a long name or an extended header in memory, whatever its size.
+        let (mut tar, mut links) =
+            (tar::Archive::new(GzDecoder::new(archive).take(MAX_UNPACKED_BYTES)), Vec::new());
+        for entry in tar.entries()? {
+            let mut entry = entry?;
+            let (name, kind) =
+                (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.header().entry_type());
+            let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+            if kind.is_file() {
+                self.write(folder, &name, entry.size(), &mut entry)?;
+            } else if kind.is_symlink() || kind.is_hard_link() {
+                self.charge((name.len() + target.len()) as u64)?;
+                links.push(if kind.is_symlink() {
+                    Link::symbolic(&name, &target)?
+                } else {
+                    Link { path: inside(&name)?, target: inside(&target)? }
+                });
+            } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
+                return Err(ArchiveError::NotAFile(name));
+            }
+        }
+        Ok(links)
+    }
+
+    fn unpack_zip(&self, archive: &[u8], folder: &Path) -> Result<Vec<Link>, ArchiveError> {
+        let (mut zip, mut links) =
+            (zip::ZipArchive::new(Cursor::new(archive)).map_err(io::Error::from)?, Vec::new());
+        for number in 0..zip.len() {
+            let mut entry = zip.by_index(number).map_err(io::Error::from)?;
+            let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
+            if entry.is_symlink() {
+                self.charge(0)?;
+                links.push(Link::symbolic(&name, &io::read_to_string(entry.take(BLOCK))?)?);
+            } else if !entry.is_dir() {
+                self.write(folder, &name, entry.size(), &mut entry)?;
+            }
+        }
+        Ok(links)
+    }
+}
+
+/// Where `path` leads from `base`. Both that and the result are relative to one root, and `None` is
+/// outside it.
+pub(crate) fn resolve(base: &Path, path: &str) -> Option<PathBuf> {
+    let mut resolved = base.to_owned();
+    for part in Path::new(path).components() {
+        match part {
+            Component::Normal(name) => resolved.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if resolved.pop() => {}
+            _ => return None,
+        }
+    }
+    Some(resolved)
+}
+
+/// By name. None if it is no folder.
+pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut children: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    children.sort();
+    children
+}
+
+/// The file itself, or all below the folder, by name.
+pub(crate) fn files_in(path: &Path) -> Vec<PathBuf> {
+    let (mut files, mut open) = (Vec::new(), vec![path.to_owned()]);
+    while let Some(path) = open.pop() {
+        if path.is_dir() { open.extend(children(&path).into_iter().rev()) } else { files.push(path) }
+    }
+    files
+}
+
+fn inside(name: &str) -> Result<PathBuf, ArchiveError> {
+    // Archives that are made on Windows may have its separator.
+    resolve(Path::new(""), &name.replace('\\', "/")).ok_or_else(|| ArchiveError::Escapes(name.to_owned()))
 }

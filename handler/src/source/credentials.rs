@@ -5,8 +5,8 @@ use reqwest::{RequestBuilder, Url};
 use serde::Deserialize;
 
 use super::{host_and_port, invalid};
-use crate::aws;
 use crate::invocation::Invocation;
+use crate::lookup;
 
 /// Has no `Debug`.
 #[derive(Clone, Default, Deserialize)]
@@ -23,25 +23,21 @@ pub(super) struct Credentials {
 
 impl Credentials {
     pub async fn load(invocation: &Invocation<'_>, id: &str, source: &Url) -> Result<Self, Failure> {
-        let region = id
-            .strip_prefix("arn:")
-            .and_then(|arn| arn.split(':').nth(2))
-            .unwrap_or(&invocation.request.region);
-        let request = aws_sdk_secretsmanager::Client::new(&invocation.aws.config(region))
-            .get_secret_value()
-            .secret_id(id);
-        let secret = request.send().await.map_err(|error| {
-            aws::failure("secretsmanager:GetSecretValue", &error).within("CredentialsSecret")
-        })?;
+        let secret = lookup::secret(invocation, id, None)
+            .await
+            .map_err(|failure| failure.within("CredentialsSecret"))?;
         let is_complete = |given: &Self| match (&given.username, &given.password, &given.token) {
             (Some(_), Some(_), None) | (None, None, Some(_)) => true,
             (None, None, None) => given.ca.is_some(),
             _ => false,
         };
-        let given =
-            secret.secret_string().and_then(|json| serde_json::from_str(json).ok()).filter(is_complete);
+        let given = serde_json::from_str(&secret).ok().filter(is_complete);
         let given = given.ok_or_else(|| invalid("CredentialsSecret must be JSON with the strings username and password, or token, and optionally ca"))?;
         Ok(Self { host: host_and_port(source), ..given })
+    }
+
+    pub fn basic(username: &str, password: &str) -> Self {
+        Self { username: Some(username.into()), password: Some(password.into()), ..Self::default() }
     }
 
     pub fn are_for(&self, url: &Url) -> bool {

@@ -4,9 +4,9 @@ use std::error::Error;
 use std::time::Duration;
 
 use cfn_eks_engine::{Failure, FailureKind};
-use reqwest::header::{ACCEPT, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, Client, Response, Url};
+use reqwest::{Certificate, Client, ClientBuilder, Response, Url};
 
 use super::credentials::Credentials;
 use super::{Download, Sources, invalid, shown};
@@ -49,13 +49,23 @@ impl Sources<'_> {
         Err(invalid(format!("{} redirects more than {MOST_REDIRECTS} times", shown(url))))
     }
 
+    pub(super) async fn post(
+        &self,
+        url: &Url,
+        content_type: &str,
+        body: String,
+        credentials: Option<&Credentials>,
+    ) -> Result<Response, Failure> {
+        let request = self.http()?.post(url.clone()).header(CONTENT_TYPE, content_type).body(body);
+        let request = credentials.into_iter().fold(request, |request, credentials| credentials.sign(request));
+        request.send().await.map_err(|error| broken(url, &error))
+    }
+
     /// Made on first use, because loading the system's certificates takes milliseconds.
     fn http(&self) -> Result<&Client, Failure> {
         if let Some(client) = self.http.get() {
             return Ok(client);
         }
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is our one TLS stack")]
-        rustls::crypto::ring::default_provider().install_default().ok();
         let bad_ca = || invalid("the ca in CredentialsSecret is not a certificate in PEM");
         let extra_roots = match self.credentials.as_ref().and_then(|credentials| credentials.ca.as_ref()) {
             Some(pem) => Certificate::from_pem_bundle(pem.as_bytes())
@@ -64,17 +74,23 @@ impl Sources<'_> {
                 .ok_or_else(bad_ca)?,
             None => Vec::new(),
         };
-        let client = Client::builder()
+        let client = client_builder()
             .https_only(true)
-            .redirect(Policy::none())
-            .user_agent(concat!("cfn-eks/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(STALL)
-            .read_timeout(STALL)
             .tls_certs_merge(extra_roots)
             .build()
             .map_err(|error| invalid(format!("TLS cannot be set up: {}", root_cause(&error))))?;
         Ok(self.http.get_or_init(|| client))
     }
+}
+
+pub(crate) fn client_builder() -> ClientBuilder {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is our one TLS stack")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    Client::builder()
+        .redirect(Policy::none())
+        .user_agent(concat!("cfn-eks/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(STALL)
+        .read_timeout(STALL)
 }
 
 /// Fails unless the answer is a success.
@@ -84,8 +100,9 @@ pub(super) async fn body(url: &Url, mut response: Response) -> Result<Vec<u8>, F
     match status.as_u16() {
         200..300 => {}
         401 | 403 => {
-            return Err(answered(FailureKind::Denied)
-                .advise("Check CredentialsSecret, which is sent only to the host of Repository or Chart."));
+            return Err(answered(FailureKind::Denied).advise(
+                "Check CredentialsSecret, which is sent only to the host of Url, Repository or Chart.",
+            ));
         }
         429 => return Err(answered(FailureKind::Throttled)),
         408 | 500.. => return Err(answered(FailureKind::ServerError)),
@@ -115,7 +132,7 @@ fn broken(url: &Url, error: &reqwest::Error) -> Failure {
 }
 
 /// reqwest's own message has the whole URL.
-fn root_cause(error: &reqwest::Error) -> String {
+pub(crate) fn root_cause(error: &reqwest::Error) -> String {
     std::iter::successors(error.source(), |error| (*error).source())
         .last()
         .map_or_else(|| "the request failed".to_owned(), ToString::to_string)

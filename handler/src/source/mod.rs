@@ -1,8 +1,10 @@
-//! Fetches files from HTTPS, S3 and OCI registries. It knows nothing of what they hold.
+//! Fetches files from HTTPS, S3, git and OCI registries. It knows nothing of what they hold.
 
 pub(crate) mod archive;
 mod credentials;
+mod git;
 mod https;
+mod location;
 pub(crate) mod oci;
 mod s3;
 
@@ -12,6 +14,8 @@ use cfn_eks_engine::{Failure, FailureKind, Redactor};
 pub(crate) use reqwest::Url;
 
 use self::credentials::Credentials;
+pub(crate) use self::https::{client_builder, root_cause};
+pub(crate) use self::location::{Content, Location, SCHEMES};
 use crate::invocation::Invocation;
 
 const MAX_DOWNLOAD_BYTES: usize = 64 << 20;
@@ -37,15 +41,18 @@ impl<'a> Sources<'a> {
     }
 
     pub async fn get(&self, url: &Url) -> Result<Vec<u8>, Failure> {
-        match url.scheme() {
-            "s3" => self.get_s3(url).await,
-            _ => self.get_https(url).await,
-        }
+        self.get_version(url, None).await
     }
 
     pub async fn get_text(&self, url: &Url) -> Result<String, Failure> {
-        String::from_utf8(self.get(url).await?)
-            .map_err(|_| invalid(format!("{} is not UTF-8 text", shown(url))))
+        text(&shown(url), self.get(url).await?)
+    }
+
+    pub async fn get_version(&self, url: &Url, version: Option<&str>) -> Result<Vec<u8>, Failure> {
+        match url.scheme() {
+            "s3" => self.get_s3(url, version).await,
+            _ => self.get_https(url).await,
+        }
     }
 
     /// A server may echo what it was sent, for instance in a redirect.
@@ -59,9 +66,25 @@ impl<'a> Sources<'a> {
     }
 }
 
+/// A file that should be YAML or the like.
+pub(crate) fn text(origin: &str, content: Vec<u8>) -> Result<String, Failure> {
+    let text = String::from_utf8(content).map_err(|_| invalid(format!("{origin} is not UTF-8 text")))?;
+    let start: String = text.trim_start_matches('\u{feff}').trim_start().chars().take(20).collect();
+    if ["<!doctype html", "<html"].iter().any(|tag| start.to_lowercase().starts_with(tag)) {
+        return Err(invalid(format!("{origin} is an HTML page"))
+            .advise("Use the URL of the raw file, and check whether it needs a login."));
+    }
+    Ok(text)
+}
+
 /// The URL in a property, which must have one of `schemes`.
 pub(crate) fn parse_url(property: &str, text: &str, schemes: &[&str]) -> Result<Url, Failure> {
-    let url = Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host());
+    // The form that CodeCommit's console gives for another region is no URL.
+    let regional = text.strip_prefix("codecommit::").and_then(|rest| rest.split_once("://"));
+    let regional = regional.map(|(region, name)| format!("codecommit://{name}?region={region}"));
+    let url = Url::parse(regional.as_deref().unwrap_or(text))
+        .ok()
+        .filter(|url| schemes.contains(&url.scheme()) && url.has_host());
     let url = url.ok_or_else(|| {
         invalid(format!("{property} must be a URL that starts with {}://", schemes.join(":// or ")))
     })?;
@@ -87,12 +110,16 @@ pub(crate) fn shown(url: &Url) -> String {
 }
 
 pub(crate) fn check_sha256(content: &[u8], expected: &str, what: &str) -> Result<(), Failure> {
-    let actual = hex::encode(ring::digest::digest(&ring::digest::SHA256, content));
+    let actual = sha256(content);
     if actual.eq_ignore_ascii_case(expected) {
         Ok(())
     } else {
         Err(invalid(format!("the download has the SHA-256 {actual}, but {what} says {expected}")))
     }
+}
+
+fn sha256(content: &[u8]) -> String {
+    hex::encode(ring::digest::digest(&ring::digest::SHA256, content))
 }
 
 pub(crate) fn invalid(cause: impl Into<String>) -> Failure {
@@ -114,20 +141,20 @@ impl<'a> Download<'a> {
     fn expecting(url: &'a Url, announced: Option<u64>) -> Result<Self, Failure> {
         let mut download = Self { url, content: Vec::new() };
         let announced = announced.map_or(0, |bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
-        download.check(announced)?;
+        Self::check(url, announced)?;
         download.content.reserve_exact(announced);
         Ok(download)
     }
 
     fn add(&mut self, chunk: &[u8]) -> Result<(), Failure> {
-        self.check(self.content.len() + chunk.len())?;
+        Self::check(self.url, self.content.len() + chunk.len())?;
         self.content.extend_from_slice(chunk);
         Ok(())
     }
 
-    fn check(&self, bytes: usize) -> Result<(), Failure> {
+    fn check(url: &Url, bytes: usize) -> Result<(), Failure> {
         if bytes > MAX_DOWNLOAD_BYTES {
-            Err(invalid(format!("{} exceeds the limit of 64 MiB on a download", shown(self.url))))
+            Err(invalid(format!("{} exceeds the limit of 64 MiB on a download", shown(url))))
         } else {
             Ok(())
         }

@@ -13,7 +13,8 @@ use super::https::body;
 use super::{Sources, below, check_sha256, host_and_port, invalid, parse_url, shown};
 use crate::{aws, token};
 
-const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
+const MANIFEST_TYPES: &str =
+    "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json";
 const MOST_TAG_PAGES: usize = 100;
 
 /// One repository of a registry, logged in once it has asked for that.
@@ -22,6 +23,13 @@ pub(crate) struct Repository<'a> {
     /// As `https://HOST/v2/NAME/`.
     api: Url,
     login: Option<Credentials>,
+}
+
+pub(crate) struct Layer {
+    /// Its file name, if it is one file.
+    pub title: Option<String>,
+    media_type: String,
+    digest: String,
 }
 
 /// Splits `oci://HOST/NAME:TAG` or `oci://HOST/NAME@DIGEST`.
@@ -59,6 +67,18 @@ impl<'a> Repository<'a> {
 
     /// The layer of this type under a tag or digest, or `None` if there is no such tag.
     pub async fn layer(&mut self, reference: &str, media_type: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let Some(layers) = self.layers(reference).await? else { return Ok(None) };
+        let layer = layers.iter().find(|layer| layer.media_type == media_type);
+        let lacking = || {
+            invalid(format!(
+                "{} has no layer of the type {media_type}",
+                shown(&below(&self.api, ["manifests", reference]))
+            ))
+        };
+        self.blob(layer.ok_or_else(lacking)?).await.map(Some)
+    }
+
+    pub async fn layers(&mut self, reference: &str) -> Result<Option<Vec<Layer>>, Failure> {
         let url = below(&self.api, ["manifests", reference]);
         let Some(response) = self.get(&url).await? else { return Ok(None) };
         let manifest = body(&url, response).await?;
@@ -66,20 +86,19 @@ impl<'a> Repository<'a> {
             check_sha256(&manifest, digest, "the reference")?;
         }
         let manifest: Value = serde_json::from_slice(&manifest).unwrap_or_default();
-        let layer = manifest["layers"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .find(|layer| layer["mediaType"] == media_type);
-        let digest = layer.and_then(|layer| layer["digest"].as_str());
-        let digest = digest
-            .ok_or_else(|| invalid(format!("{} has no layer of the type {media_type}", shown(&url))))?;
+        let layer = |layer: &Value| {
+            let text = |value: &Value| value.as_str().map(String::from);
+            let title = text(&layer["annotations"]["org.opencontainers.image.title"]);
+            Some(Layer { title, media_type: text(&layer["mediaType"])?, digest: text(&layer["digest"])? })
+        };
+        Ok(Some(manifest["layers"].as_array().into_iter().flatten().filter_map(layer).collect()))
+    }
 
+    pub async fn blob(&mut self, Layer { digest, .. }: &Layer) -> Result<Vec<u8>, Failure> {
         let url = below(&self.api, ["blobs", digest]);
         let response = self.get(&url).await?.ok_or_else(|| invalid(format!("{} is missing", shown(&url))))?;
         let content = body(&url, response).await?;
-        check_sha256(&content, digest.trim_start_matches("sha256:"), "the registry")?;
-        Ok(Some(content))
+        check_sha256(&content, digest.trim_start_matches("sha256:"), "the registry").map(|()| content)
     }
 
     async fn get(&mut self, url: &Url) -> Result<Option<Response>, Failure> {
@@ -94,7 +113,7 @@ impl<'a> Repository<'a> {
     }
 
     async fn request(&self, url: &Url, credentials: Option<&Credentials>) -> Result<Response, Failure> {
-        self.sources.send(url, MANIFEST_TYPE, credentials).await
+        self.sources.send(url, MANIFEST_TYPES, credentials).await
     }
 
     /// The protocol has the registry name the service that trades a password for a token.
@@ -143,11 +162,7 @@ impl<'a> Repository<'a> {
             .and_then(|data| BASE64_STANDARD.decode(data.authorization_token()?).ok());
         Ok(login.and_then(|login| {
             let (username, password) = std::str::from_utf8(&login).ok()?.split_once(':')?;
-            Some(Credentials {
-                username: Some(username.into()),
-                password: Some(password.into()),
-                ..Credentials::default()
-            })
+            Some(Credentials::basic(username, password))
         }))
     }
 }

@@ -245,7 +245,7 @@ impl Resource {
         let objects = self.place(written, &desired.namespace, &definitions).await?;
         let (hook_secrets, inputs) = (release.hook_secrets(), chart.inputs());
         let mut secret_parts = redact::secret_parts(&objects, &inputs);
-        secret_parts.extend(redact::secret_parts(&hook_secrets, &inputs));
+        secret_parts.extend(redact::secret_parts(&hook_secrets, &inputs).into_iter().chain(chart.secrets()));
         secret_parts.extend(
             redact::secret_values(&hook_secrets).iter().map(|value| String::from_utf8_lossy(value).into()),
         );

@@ -1,0 +1,127 @@
+//! `Lookups`: values from Parameter Store and Secrets Manager, and machine images.
+
+mod ami;
+mod families;
+
+use std::collections::BTreeMap;
+
+use cfn_eks_engine::Failure;
+use cfn_eks_engine::manifest::{Substitutions, Template};
+use cfn_eks_schema::Lookup;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
+
+use crate::aws;
+use crate::invocation::Invocation;
+use crate::source::invalid;
+
+/// Parameter Store allows 40 requests a second in an account.
+const CONCURRENT_LOOKUPS: usize = 4;
+
+/// Has no `Debug`.
+pub(crate) struct Found {
+    pub value: String,
+    pub is_secret: bool,
+}
+
+struct Looker<'a> {
+    invocation: &'a Invocation<'a>,
+    /// The built-in names, for the arguments.
+    names: &'a Substitutions,
+}
+
+pub(crate) async fn all<'a>(
+    invocation: &Invocation<'_>,
+    lookups: &'a BTreeMap<String, Lookup>,
+    names: &Substitutions,
+) -> Result<Vec<(&'a String, Found)>, Failure> {
+    let looker = Looker { invocation, names };
+    let find = async |(name, lookup)| match looker.find(lookup).await {
+        Ok(found) => Ok((name, found)),
+        Err(failure) => Err(failure.within(&format!("Lookups.{name}"))),
+    };
+    stream::iter(lookups).map(find).buffered(CONCURRENT_LOOKUPS).try_collect().await
+}
+
+/// The secret's text. An ARN may name another region.
+pub(crate) async fn secret(
+    invocation: &Invocation<'_>,
+    id: &str,
+    stage: Option<String>,
+) -> Result<String, Failure> {
+    let client = aws_sdk_secretsmanager::Client::new(&invocation.aws.config(region_of(invocation, id)));
+    let answer = client.get_secret_value().secret_id(id).set_version_stage(stage).send().await;
+    let secret = answer.map_err(|error| aws::failure("secretsmanager:GetSecretValue", &error).within(id))?;
+    let binary = secret.secret_binary.and_then(|binary| String::from_utf8(binary.into_inner()).ok());
+    secret.secret_string.or(binary).ok_or_else(|| invalid(format!("the secret {id} is not text")))
+}
+
+impl Looker<'_> {
+    async fn find(&self, lookup: &Lookup) -> Result<Found, Failure> {
+        match lookup {
+            Lookup {
+                parameter: Some(name),
+                secret: None,
+                json_key: None,
+                version_stage: None,
+                ami: None,
+            } => {
+                let name = self.fill(name)?;
+                self.parameter(&name).await?.ok_or_else(|| invalid(format!("there is no parameter {name}")))
+            }
+            Lookup { secret: Some(id), parameter: None, ami: None, json_key, version_stage } => {
+                let (id, stage) =
+                    (self.fill(id)?, version_stage.as_deref().map(|stage| self.fill(stage)).transpose()?);
+                let text = secret(self.invocation, &id, stage).await?;
+                let value = match json_key {
+                    Some(key) => member(&text, &self.fill(key)?)
+                        .map_err(|reason| invalid(format!("the secret {id} {reason}")))?,
+                    None => text,
+                };
+                Ok(Found { value, is_secret: true })
+            }
+            Lookup { ami: Some(ami), parameter: None, secret: None, json_key: None, version_stage: None } => {
+                Ok(Found { value: self.ami(ami).await?, is_secret: false })
+            }
+            _ => {
+                Err(invalid("give one of Parameter, Secret and Ami; JsonKey and VersionStage go with Secret"))
+            }
+        }
+    }
+
+    async fn parameter(&self, name: &str) -> Result<Option<Found>, Failure> {
+        let client = aws_sdk_ssm::Client::new(&self.invocation.aws.config(region_of(self.invocation, name)));
+        let parameter = match client.get_parameter().name(name).with_decryption(true).send().await {
+            Err(error) if error.as_service_error().is_some_and(|error| error.is_parameter_not_found()) => {
+                None
+            }
+            other => other.map_err(|error| aws::failure("ssm:GetParameter", &error).within(name))?.parameter,
+        };
+        Ok(parameter.map(|parameter| Found {
+            is_secret: parameter.r#type == Some(aws_sdk_ssm::types::ParameterType::SecureString),
+            value: parameter.value.unwrap_or_default(),
+        }))
+    }
+
+    fn fill(&self, argument: &str) -> Result<String, Failure> {
+        let template = Template::new(argument, self.names);
+        template
+            .fill_text(template.masked())
+            .map_err(|_| invalid(format!("{argument} has an unknown name; only built-in names work here")))
+    }
+}
+
+fn member(text: &str, key: &str) -> Result<String, String> {
+    let Ok(Value::Object(mut members)) = serde_json::from_str(text) else {
+        return Err("is not a JSON object, so it has no JsonKey".into());
+    };
+    match members.remove(key) {
+        Some(Value::String(text)) => Ok(text),
+        Some(other) => Ok(other.to_string()),
+        None => Err(format!("has no key {key}")),
+    }
+}
+
+fn region_of<'a>(invocation: &'a Invocation<'_>, id: &'a str) -> &'a str {
+    id.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)).unwrap_or(&invocation.request.region)
+}

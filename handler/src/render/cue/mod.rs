@@ -1,0 +1,87 @@
+//! Exports a CUE package with the real program.
+
+mod tags;
+
+use std::fs;
+use std::path::Path;
+
+use cfn_eks_engine::manifest::{self, Written};
+use cfn_eks_engine::{Failure, to_yaml_safe};
+use serde_json::Value;
+
+use super::{Workshop, relative};
+use crate::program::{self, scratch_failure};
+use crate::source::archive::children;
+use crate::source::{self, invalid};
+
+pub(super) fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "cue") && path.is_file()
+}
+
+pub(super) async fn export(
+    workshop: &Workshop<'_>,
+    root: &Path,
+    folder: &Path,
+) -> Result<Vec<Written>, Failure> {
+    let above = || folder.ancestors().take_while(|above| above.starts_with(root));
+    let module = above().find(|above| above.join("cue.mod").is_dir()).unwrap_or(folder);
+    let read = |path: &Path| source::text(&relative(root, path), fs::read(path).map_err(scratch_failure)?);
+
+    // An instance is the package's files in its folder and in those above it, up to the module's.
+    let mut package = None;
+    for path in above()
+        .take_while(|above| above.starts_with(module))
+        .flat_map(children)
+        .filter(|path| is_source(path))
+    {
+        let text = read(&path)?;
+        if let Some(name) = tags::package(&text)
+            && *package.get_or_insert_with(|| name.to_owned()) == name
+        {
+            let filled = tags::fill(&text, &workshop.names.given().collect())
+                .map_err(|error| invalid(format!("{}, {error}", relative(root, &path))))?;
+            program::write(&path, filled)?;
+        }
+    }
+
+    let scratch = workshop.scratch;
+    let mut command = scratch.command("cue");
+    command.env("CUE_REGISTRY", "none").current_dir(module).args([
+        "export",
+        "--out=json",
+        &format!("./{}", relative(module, folder)),
+    ]);
+    let explain = |errors: &str| Some(workshop.names.redact_all(invalid(format!("cue: {errors}"))));
+    let output = scratch.run("cue", &mut command, explain).await?;
+    let exported = serde_json::from_str(&output)
+        .map_err(|_| invalid("cue has exported more than one value, or one that is nested too deeply"))?;
+    let (mut written, mut bytes) = (Vec::new(), 0);
+    for (field, object) in objects(&exported) {
+        let text = to_yaml_safe(object);
+        written.extend(manifest::read_output(
+            &format!("the CUE value {}", field.trim_start_matches('.')),
+            &text,
+        )?);
+        bytes += text.len();
+        manifest::check_totals(written.len(), bytes)?;
+    }
+    Ok(written)
+}
+
+/// Every value with `apiVersion` and `kind` that is not inside another, with where it is.
+fn objects(exported: &Value) -> Vec<(String, &Value)> {
+    let (mut found, mut open) = (Vec::new(), vec![(String::new(), exported)]);
+    while let Some((field, value)) = open.pop() {
+        match value {
+            _ if value["apiVersion"].is_string() && value["kind"].is_string() => found.push((field, value)),
+            Value::Object(members) => {
+                open.extend(members.iter().rev().map(|(key, member)| (format!("{field}.{key}"), member)))
+            }
+            Value::Array(items) => open.extend(
+                items.iter().enumerate().rev().map(|(place, item)| (format!("{field}[{place}]"), item)),
+            ),
+            _ => {}
+        }
+    }
+    found
+}

@@ -1,0 +1,314 @@
+//! Follows a kustomization's references. Files that it does not reach are not looked at, and files
+//! without placeholders stay as they are.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cfn_eks_engine::manifest::Template;
+use cfn_eks_engine::{Failure, to_yaml_safe};
+use serde_json::Value;
+
+use super::{is_kustomization, remote};
+use crate::program::{self, scratch_failure};
+use crate::render::{Workshop, relative};
+use crate::source::archive::{children, resolve};
+use crate::source::{self, Content, Location, invalid};
+
+const MOST_REMOTES: usize = 50;
+
+/// What kustomize takes a file for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// Objects, patches, or a folder with a kustomization.
+    Yaml,
+    /// A kustomization, or the configuration of a built-in generator or transformer.
+    Configuration,
+    Text,
+    /// A schema, which has no placeholders.
+    Verbatim,
+}
+
+#[derive(Clone)]
+struct Task {
+    /// The tree that it may not leave.
+    root: PathBuf,
+    /// The kustomization's folder, which paths are relative to.
+    folder: PathBuf,
+    path: PathBuf,
+    role: Role,
+}
+
+struct Preparation<'a> {
+    workshop: &'a Workshop<'a>,
+    tasks: Vec<Task>,
+    /// With the folder or file to fetch each to.
+    downloads: Vec<(Location, PathBuf)>,
+    remotes: usize,
+}
+
+pub(super) async fn prepare(workshop: &Workshop<'_>, root: &Path, folder: &Path) -> Result<(), Failure> {
+    let first = Task { root: root.into(), folder: folder.into(), path: folder.into(), role: Role::Yaml };
+    let (mut preparation, mut done) =
+        (Preparation { workshop, tasks: vec![first], downloads: Vec::new(), remotes: 0 }, HashSet::new());
+    while let Some(task) = preparation.tasks.pop() {
+        if task.role != Role::Verbatim && done.insert(task.path.clone()) {
+            preparation
+                .process(&task)
+                .map_err(|failure| failure.within(&relative(&task.root, &task.path)))?;
+        }
+        for (location, target) in std::mem::take(&mut preparation.downloads) {
+            if let Content::File(content) =
+                location.fetch(workshop.sources, workshop.unpacker, &target).await?
+            {
+                workshop.unpacker.charge(content.len() as u64)?;
+                program::write(&target, content)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Preparation<'_> {
+    fn process(&mut self, task: &Task) -> Result<(), Failure> {
+        if task.path.is_dir() {
+            let files = children(&task.path).into_iter().filter(|file| is_kustomization(file));
+            self.tasks.extend(files.map(|path| Task {
+                folder: task.path.clone(),
+                path,
+                role: Role::Configuration,
+                ..task.clone()
+            }));
+            return Ok(());
+        }
+        let text = match source::text("it", fs::read(&task.path).map_err(scratch_failure)?) {
+            Err(_) if task.role == Role::Text => return Ok(()),
+            other => other?,
+        };
+        let template = Template::new(&text, &self.workshop.names.substitutions);
+        let prepared = match task.role {
+            // A folder of transformers has their configurations as its resources.
+            Role::Yaml if text.contains("builtin") => {
+                self.configuration(task, &template, template.masked(), true)?
+            }
+            Role::Configuration => self.configuration(task, &template, template.masked(), false)?,
+            _ if template.is_literal() => None,
+            Role::Yaml => Some(as_text(&template.fill_yaml(template.masked()).map_err(misread)?)),
+            _ => Some(template.fill_text(template.masked()).map_err(misread)?),
+        };
+        prepared.map_or(Ok(()), |prepared| program::write(&task.path, prepared))
+    }
+
+    /// The new text, if `part` of the template needs any.
+    fn configuration(
+        &mut self,
+        task: &Task,
+        template: &Template,
+        part: &str,
+        only_built_in: bool,
+    ) -> Result<Option<String>, Failure> {
+        let (unfilled, mut filled) =
+            (template.unfilled(part).map_err(misread)?, template.fill_yaml(part).map_err(misread)?);
+        for (unfilled, filled) in unfilled
+            .iter()
+            .zip(&mut filled)
+            .filter(|(_, filled)| !only_built_in || filled["apiVersion"] == "builtin")
+        {
+            self.visit(task, template, "", unfilled, filled)?;
+        }
+        Ok((filled != unfilled || !template.is_literal()).then(|| as_text(&filled)))
+    }
+
+    /// `field` is the keys down to here, in lower case, since kustomize ignores theirs.
+    fn visit(
+        &mut self,
+        task: &Task,
+        template: &Template,
+        field: &str,
+        unfilled: &Value,
+        filled: &mut Value,
+    ) -> Result<(), Failure> {
+        match (unfilled, &mut *filled) {
+            (Value::Array(unfilled), Value::Array(filled)) => unfilled
+                .iter()
+                .zip(filled)
+                .try_for_each(|(unfilled, filled)| self.visit(task, template, field, unfilled, filled)),
+            (Value::Object(unfilled), Value::Object(members)) => {
+                for (key, member) in members.iter_mut() {
+                    let field = format!("{field}.{}", key.to_uppercase().to_lowercase());
+                    let unfilled = unfilled.get(key).cloned().unwrap_or_else(|| member.clone());
+                    self.visit(task, template, &field, &unfilled, member)?;
+                }
+                if matches!(field, "" | ".configmapgenerator" | ".secretgenerator") {
+                    self.inline_env_files(task, filled)
+                } else {
+                    Ok(())
+                }
+            }
+            (Value::String(unfilled), Value::String(text)) => {
+                *text = self.string(task, template, field, unfilled, text)?;
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn string(
+        &mut self,
+        task: &Task,
+        template: &Template,
+        field: &str,
+        unfilled: &str,
+        filled: &str,
+    ) -> Result<String, Failure> {
+        let is_inline = unfilled.contains('\n') || unfilled.trim_start().starts_with(['{', '[']);
+        let field = field.trim_start_matches(".configmapgenerator").trim_start_matches(".secretgenerator");
+        Ok(match field {
+            ".generators" | ".transformers" | ".validators" if is_inline => {
+                self.configuration(task, template, unfilled, false)?.unwrap_or(filled.into())
+            }
+            ".generators" | ".transformers" | ".validators" => {
+                self.follow(task, filled, Role::Configuration)?
+            }
+            ".patches.patch"
+            | ".patchesjson6902.patch"
+            | ".patch"
+            | ".jsonop"
+            | ".patches"
+            | ".patchesstrategicmerge"
+            | ".paths"
+                if is_inline =>
+            {
+                if unfilled == filled {
+                    filled.into()
+                } else {
+                    as_text(&template.fill_yaml(unfilled).map_err(misread)?)
+                }
+            }
+            ".resources"
+            | ".bases"
+            | ".components"
+            | ".patchesstrategicmerge"
+            | ".paths"
+            | ".patches"
+            | ".patches.path"
+            | ".patchesjson6902.path"
+            | ".replacements.path"
+            | ".path"
+            | ".targetfilepath" => self.follow(task, filled, Role::Yaml)?,
+            ".crds" | ".configurations" | ".openapi.path" | ".envs" | ".env" => {
+                self.follow(task, filled, Role::Verbatim)?
+            }
+            ".files" => match filled.split_once('=').filter(|(key, _)| !key.contains('/')) {
+                Some((key, path)) => format!("{key}={}", self.follow(task, path, Role::Text)?),
+                None => self.follow(task, filled, Role::Text)?,
+            },
+            ".literals" if unfilled != filled && !unfilled.ends_with(['"', '\'']) => literal(filled),
+            _ => filled.into(),
+        })
+    }
+
+    /// Returns the reference as kustomize shall see it.
+    fn follow(&mut self, task: &Task, reference: &str, role: Role) -> Result<String, Failure> {
+        if reference.is_empty() {
+            return Ok(String::new());
+        }
+        if !remote::is_remote(reference) {
+            let path = self.locate(task, reference)?;
+            self.tasks.push(Task { path, role, ..task.clone() });
+            return Ok(reference.into());
+        }
+        self.remotes += 1;
+        if self.remotes > MOST_REMOTES {
+            return Err(invalid(format!(
+                "there are more remote references than the limit of {MOST_REMOTES}"
+            )));
+        }
+        let (location, name) = (remote::locate(reference)?, format!(".remote-{}", self.remotes));
+        // kustomize reads files only below the kustomization, and bases from anywhere but there or above.
+        let (local, target, next) = match &location.path {
+            Some(inside) => {
+                let (scratch, inside) =
+                    (self.workshop.scratch.path(), resolve(Path::new(""), inside).unwrap_or_default());
+                let (root, up) =
+                    (scratch.join(&name), "../".repeat(task.folder.iter().count() - scratch.iter().count()));
+                (
+                    format!("{up}{name}/{}", inside.display()),
+                    root.clone(),
+                    Task { path: root.iter().chain(&inside).collect(), root, role, ..task.clone() },
+                )
+            }
+            None => {
+                let file = location.url.path().rsplit('/').find(|name| !name.is_empty()).unwrap_or("file");
+                let path = task.folder.join(&name).join(file);
+                (format!("{name}/{file}"), path.clone(), Task { path, role, ..task.clone() })
+            }
+        };
+        self.downloads.push((location, target));
+        self.tasks.push(next);
+        Ok(local)
+    }
+
+    fn locate(&self, task: &Task, reference: &str) -> Result<PathBuf, Failure> {
+        let inside = resolve(Path::new(&relative(&task.root, &task.folder)), reference).ok_or_else(|| {
+            invalid(format!("{reference} is outside the source"))
+                .advise("Let Url be a folder above both, and choose the kustomization with Path.")
+        })?;
+        Some(task.root.iter().chain(&inside).collect::<PathBuf>())
+            .filter(|path| path.exists())
+            .ok_or_else(|| invalid(format!("{reference} is not there")))
+    }
+
+    /// An env file cannot hold a line break, so one with placeholders becomes literals.
+    fn inline_env_files(&self, task: &Task, generator: &mut Value) -> Result<(), Failure> {
+        let files = generator["envs"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(generator.get("env"))
+            .filter_map(Value::as_str);
+        let (mut kept, mut literals) = (Vec::new(), Vec::new());
+        for file in files {
+            let content = self
+                .locate(task, file)
+                .ok()
+                .and_then(|path| fs::read_to_string(path).ok())
+                .unwrap_or_default();
+            let template = Template::new(&content, &self.workshop.names.substitutions);
+            if template.is_literal() {
+                kept.push(file.to_owned());
+                continue;
+            }
+            for (number, line) in
+                (1..).zip(template.masked().trim_start_matches('\u{feff}').lines().map(str::trim_start))
+            {
+                if !line.is_empty() && !line.starts_with('#') {
+                    let line = template
+                        .fill_text(line)
+                        .map_err(|at| invalid(format!("{file}, line {number}: {}", at.problem)))?;
+                    literals.push(Value::from(literal(&line)));
+                }
+            }
+        }
+        if let Some(members) = generator.as_object_mut().filter(|_| !literals.is_empty()) {
+            literals.extend(members.remove("literals").iter().filter_map(Value::as_array).flatten().cloned());
+            members.remove("env");
+            members.extend([("envs".into(), kept.into()), ("literals".into(), literals.into())]);
+        }
+        Ok(())
+    }
+}
+
+/// kustomize takes one pair of quotes off a value, which must not be the value's own.
+fn literal(pair: &str) -> String {
+    let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+    format!("{key}=\"{value}\"")
+}
+
+fn as_text(documents: &[Value]) -> String {
+    documents.iter().map(to_yaml_safe).collect::<Vec<_>>().join("\n---\n") + "\n"
+}
+
+fn misread(problem: impl ToString) -> Failure {
+    invalid(problem.to_string())
+}

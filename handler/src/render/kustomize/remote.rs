@@ -1,0 +1,84 @@
+//! The URLs that a kustomization may have in place of paths.
+
+use cfn_eks_engine::Failure;
+
+use crate::source::{Location, parse_url};
+
+const HOSTS_WITH_TWO_LEVELS: [&str; 2] = ["github.com/", "bitbucket.org/"];
+
+pub(super) fn is_remote(reference: &str) -> bool {
+    reference.contains("://")
+        || reference.starts_with("git@")
+        || HOSTS_WITH_TWO_LEVELS.iter().any(|host| reference.starts_with(host))
+}
+
+/// One file, or a folder of a git repository as `https://HOST/REPOSITORY//FOLDER?ref=REVISION`.
+pub(super) fn locate(reference: &str) -> Result<Location, Failure> {
+    let reference = reference.trim_start_matches("git::");
+    let has_scheme = reference.contains("://") || reference.starts_with("git@");
+    let mut url = parse_url(
+        "a remote reference",
+        &if has_scheme { reference.into() } else { format!("https://{reference}") },
+        &["https"],
+    )?;
+    let revision = url
+        .query_pairs()
+        .find(|(key, _)| key == "ref" || key == "version")
+        .map(|(_, revision)| revision.into_owned());
+    let path = url.path().to_owned();
+    let is_file = [".yaml", ".yml", ".json"].iter().any(|extension| path.ends_with(extension));
+    let has_two_levels =
+        HOSTS_WITH_TWO_LEVELS.contains(&format!("{}/", url.host_str().unwrap_or_default()).as_str());
+    let end = match (path.find("//"), path.find(".git/")) {
+        (Some(end), _) => end,
+        (None, Some(end)) => end + ".git".len(),
+        _ if is_file || !(has_two_levels || revision.is_some() || path.ends_with(".git")) => {
+            return Location::new(url, None, None, None);
+        }
+        _ => path.match_indices('/').nth(2).map_or(path.len(), |(end, _)| end),
+    };
+    url.set_query(None);
+    url.set_path(&path[..end]);
+    let repository = parse_url("a remote reference", &format!("git+{url}"), &["git+https"])?;
+    Location::new(
+        repository,
+        revision.as_deref(),
+        Some(format!("./{}", path[end..].trim_start_matches('/')).as_str()),
+        None,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_is_a_file_or_a_folder_of_a_repository_and_always_https() {
+        for (reference, expected) in [
+            (
+                "https://github.com/o/r/releases/download/v1/all.yaml",
+                "https://github.com/o/r/releases/download/v1/all.yaml  ",
+            ),
+            ("github.com/o/r/config/crd?ref=v1", "git+https://github.com/o/r v1 ./config/crd"),
+            ("https://github.com/o/r", "git+https://github.com/o/r  ./"),
+            ("git::https://host/a/b/r.git/base?version=2&timeout=9", "git+https://host/a/b/r.git 2 ./base"),
+            ("https://host/a/b/r//base?ref=main", "git+https://host/a/b/r main ./base"),
+            ("https://host/install", "https://host/install  "),
+        ] {
+            let Location { url, revision, path, .. } = locate(reference).unwrap();
+            assert_eq!(
+                format!("{url} {} {}", revision.unwrap_or_default(), path.unwrap_or_default()),
+                expected
+            );
+        }
+        for reference in [
+            "http://host/a.yaml",
+            "ssh://git@host/r",
+            "git@github.com:o/r",
+            "file:///etc",
+            "s3://bucket/a.yaml",
+        ] {
+            assert!(is_remote(reference) && locate(reference).is_err(), "{reference}");
+        }
+    }
+}
