@@ -23,6 +23,8 @@ const APPLIERS: [&str; 8] = [
     FIELD_MANAGER,
     HELM_FIELD_MANAGER,
 ];
+/// Ends the mark of what was adopted from no marked owner, and let go.
+pub(crate) const LET_GO: &str = " (as adopted)";
 const MARKS: [&str; 4] = [
     annotations::HOLDERS,
     annotations::LEFT_BY,
@@ -56,6 +58,9 @@ pub(crate) struct Adoption {
     /// Those of its former owner, to put back.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     marks: BTreeMap<String, String>,
+    /// The name and operation of the field manager that gets our fields when it is let go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    applier: Option<(String, String)>,
     /// An update has listed it without `Adopt`, so it may be deleted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub confirmed: bool,
@@ -65,33 +70,37 @@ impl Adoption {
     pub fn of(live: &Metadata) -> Self {
         let marks =
             MARKS.into_iter().filter_map(|key| Some((key.to_owned(), live.annotation(key)?.to_owned())));
-        Self { marks: marks.collect(), confirmed: false }
+        let appliers = live.managed_fields.iter().filter(|entry| is_applier(entry));
+        let applier = appliers
+            .min_by_key(|entry| entry.operation != APPLY)
+            .map(|entry| (entry.manager.clone(), entry.operation.clone()));
+        Self { marks: marks.collect(), applier, confirmed: false }
     }
 
     /// Of an object that comes with an adopted release.
     pub fn in_release(ReleaseName { namespace, name }: &ReleaseName) -> Self {
         let marks =
             [(annotations::HELM_RELEASE_NAME, name), (annotations::HELM_RELEASE_NAMESPACE, namespace)];
-        Self { marks: marks.map(|(key, value)| (key.to_owned(), value.clone())).into(), confirmed: false }
-    }
-
-    /// An update has listed it again. A rollback confirms nothing, and takes a confirmation back.
-    pub fn relist(&mut self, on_existing: OnExisting, restoring: bool) {
-        if (on_existing == OnExisting::Adopt) == restoring {
-            self.confirmed = !restoring;
-        }
+        Self { marks: marks.map(|(key, value)| (key.to_owned(), value.clone())).into(), ..Self::default() }
     }
 
     /// The change of metadata that lets the object go. With no owner to go back to, it gets a mark
     /// that nobody can claim, so that its namespace is spared.
-    pub fn reversal(&self, heir: &str) -> Value {
+    pub fn reversal(&self, heir: &str, manager: &str, object: &Value) -> Value {
         let mut marks: Value = MARKS.into_iter().map(|key| (key, json!(self.marks.get(key)))).collect();
         if self.marks.is_empty() {
-            marks[annotations::LEFT_BY] = format!("{heir} (as adopted)").into();
+            marks[annotations::LEFT_BY] = format!("{heir}{LET_GO}").into();
         }
         let mut change = json!({"annotations": marks});
         if self.marks.contains_key(annotations::HELM_RELEASE_NAME) {
             change["labels"] = json!({annotations::MANAGED_BY_LABEL: "Helm"});
+        }
+        // Otherwise the former owner's next apply would conflict with us.
+        if let Some((name, operation)) = &self.applier {
+            let mut managers = fields::managers(object);
+            let ours = std::mem::take(&mut Manager::among(&mut managers, manager, APPLY, object).fields);
+            Manager::among(&mut managers, name, operation, object).fields.0.extend(ours.0);
+            change["managedFields"] = fields::to_managed_fields(&managers);
         }
         change
     }
@@ -126,13 +135,25 @@ impl Takeover {
         change
     }
 
-    /// Helm 3, and the programs that embed it, patch under names of their own.
-    fn takes(self, entry: &FieldManager) -> bool {
-        let is_helm = entry.manager == HELM_FIELD_MANAGER || entry.fields.has_release_mark;
-        let is_applier =
-            is_helm || entry.fields.has_last_applied || APPLIERS.contains(&entry.manager.as_str());
-        entry.subresource.is_empty()
-            && !(entry.manager == self.manager && entry.operation == APPLY)
-            && if self.is_adoption { is_applier } else { is_helm && self.manager == HELM_FIELD_MANAGER }
+    /// Undoes `change`.
+    pub fn retraction(object: &Value) -> Value {
+        let before = |key: &str| (key.to_owned(), object["metadata"][key].clone());
+        ["managedFields", "labels", "annotations"].into_iter().map(before).collect()
     }
+
+    fn takes(self, entry: &FieldManager) -> bool {
+        !(entry.manager == self.manager && entry.operation == APPLY)
+            && is_applier(entry)
+            && (self.is_adoption || (is_helm(entry) && self.manager == HELM_FIELD_MANAGER))
+    }
+}
+
+fn is_applier(entry: &FieldManager) -> bool {
+    entry.subresource.is_empty()
+        && (is_helm(entry) || entry.fields.has_last_applied || APPLIERS.contains(&entry.manager.as_str()))
+}
+
+/// Helm 3, and the programs that embed it, patch under names of their own.
+fn is_helm(entry: &FieldManager) -> bool {
+    entry.manager == HELM_FIELD_MANAGER || entry.fields.has_release_mark
 }

@@ -119,6 +119,23 @@ impl Patch {
         self.fields.iter().filter(|field| !field.wanted && !is_shared(&field.path)).map(restore).collect()
     }
 
+    /// What we have set in items that we added and another patch builds on. If the object is invalid
+    /// without these, they stay until that patch goes, and takes the whole item with it.
+    pub fn foundations<'a>(&'a self, others: &[Patch]) -> Vec<Restored<'a>> {
+        let is_built_on = |item: &&PatchedField| {
+            item.earlier.is_null()
+                && others.iter().any(|other| other.field(&item.path).is_some_and(|field| field.wanted))
+        };
+        let items: Vec<_> = self.fields.iter().filter(is_built_on).collect();
+        let inside = self
+            .fields
+            .iter()
+            .filter(|field| !field.wanted && items.iter().any(|item| field.path.is_within(&item.path)));
+        inside
+            .map(|field| Restored { path: &field.path, value: &field.value, managers: Vec::new() })
+            .collect()
+    }
+
     /// Adds the restored values to what is applied, so that one write makes the whole change.
     pub fn complete(&self, body: &mut Value, restored: &[Restored], live: &Value) {
         for Restored { path, value, .. } in restored.iter().filter(|restored| !restored.value.is_null()) {

@@ -81,7 +81,10 @@ fn no_rollback_deletes_what_was_adopted() {
         .failed("NotStabilized", &[]);
     failed.delete().says(&["/a: it was adopted"]).succeeded();
     assert!(!world.exists("configmap/own"));
-    world.resource("Web").create(&world.manifest(&[&a])).failed("AlreadyExists", &["(as adopted)"]);
+    world
+        .resource("Web")
+        .create(&world.manifest(&[&a]))
+        .failed("AlreadyExists", &["someone else (field manager kubectl-create)"]);
 
     let (mut web, adopted) = (world.resource("Web"), world.manifest_with(&[&a], adopting()));
     web.create(&adopted).succeeded();
@@ -184,4 +187,46 @@ fn a_release_adopts_single_objects_and_leaves_them_at_its_uninstall() {
         (&json!({"key": "ours"}), &Value::Null)
     );
     assert!(!world.exists("configmap/settings") && world.history().is_empty());
+}
+
+#[test]
+fn an_update_without_adopt_that_fails_confirms_nothing() {
+    let world = World::default();
+    world.create_foreign(&[NAMESPACE, &config_map("a", "theirs")]);
+    let (mut web, first) = (world.resource("Web"), world.manifest(&[&config_map("own", "one")]));
+    let failing = [config_map("a", "ours"), job("crash", "", "")];
+    web.create(&first).succeeded();
+    for properties in [adopting(), json!({})] {
+        web.update(&world.manifest_with(&[&failing[0], &failing[1]], properties))
+            .failed("NotStabilized", &[]);
+    }
+    web.update(&first).says(&["/a: it was adopted"]).succeeded();
+    assert!(world.exists("configmap/a"));
+}
+
+#[test]
+fn a_refused_adoption_leaves_the_object_to_its_owner_and_one_that_is_let_go_gives_its_fields_back() {
+    let world = World::default();
+    world.create_foreign(&[NAMESPACE]);
+    let set = workload("StatefulSet", "1");
+    let parallel = set.replace("spec: {selector", "spec: {podManagementPolicy: Parallel, selector");
+    world.kubectl(
+        "apply --filename=-",
+        &format!("---\n{}", with_metadata(&parallel, &format!("labels: {{{PRUNE_LABEL}: ''}}"))),
+    );
+    world.kubectl("rollout status statefulset/web", "");
+    let marks = || {
+        world.kubectl("get statefulset/web --show-managed-fields --output=jsonpath={.metadata['labels','annotations']}{..manager}", "")
+    };
+    let before = marks();
+    let response = world.resource("Set").create(&world.manifest_with(&[&set], adopting()));
+    response.failed("InvalidRequest", &["leaves out (spec.podManagementPolicy"]);
+    assert_eq!(marks(), before);
+
+    world.helm(HELM_4, "install app app-1.0.0.tgz", &[&config_map("a", "one")]);
+    let mut web = world.resource("Web");
+    web.create(&world.manifest_with(&[&config_map("a", "two")], adopting())).succeeded();
+    web.delete().succeeded();
+    world.helm(HELM_4, "upgrade app app-1.0.0.tgz", &[&config_map("a", "three")]);
+    assert_eq!(world.get("configmap/a")["data"]["key"], "three");
 }

@@ -73,3 +73,14 @@ fn the_autoscaler_of_someone_else_keeps_its_count_through_an_adoption_and_a_rena
     new.delete().succeeded();
     assert_eq!((replicas(&world), world.count("pods")), (json!(3), 3));
 }
+
+#[test]
+fn a_recreated_workload_starts_with_the_count_that_it_had() {
+    let world = World::default();
+    let mut resource = world.resource("Web");
+    resource.create(&world.manifest(&[&web("1", "replicas: 3,"), &autoscaler(1)])).succeeded();
+    let reselected =
+        annotated(&web("1", "").replace("app: Deployment", "app: other"), "cfn-eks/on-immutable: recreate");
+    resource.update(&world.manifest(&[&reselected, &autoscaler(1)])).succeeded();
+    assert_eq!(replicas(&world), 3);
+}

@@ -22,12 +22,6 @@ fn the_failure_names_the_field_and_the_annotation_which_then_recreates_the_objec
     for (object, field, before, after) in [
         ("deployment/web", "spec.selector", deployment("1"), reselected(&deployment("1"))),
         (
-            "deployment/web",
-            "spec.strategy.rollingUpdate",
-            deployment("1"),
-            deployment("1").replace("spec: {selector", "spec: {strategy: {type: Recreate}, selector"),
-        ),
-        (
             "statefulset/web",
             "spec.serviceName",
             stateful_set("serviceName: a"),

@@ -183,3 +183,22 @@ fn an_object_does_not_change_between_held_and_patched_in_one_update() {
     world.release("App").create(&chart).failed("InvalidRequest", &["cannot be patched by a release"]);
     assert_eq!(world.writes().len(), writes);
 }
+
+#[test]
+fn a_patch_can_go_before_one_that_builds_on_its_item() {
+    let world = with_add_on();
+    let (mut first, mut second, before) = (world.resource("A"), world.resource("B"), whole(&world));
+    let sidecar = |fields: &str| container_patch(fields).replace("name: app", "name: sidecar");
+    first
+        .create(&patch(
+            &world,
+            &[&sidecar("image: 'proxy:1'").replace("spec: {template", "spec: {replicas: 2, template")],
+        ))
+        .succeeded();
+    second.create(&patch(&world, &[&sidecar("env: [{name: A, value: a}]")])).succeeded();
+    assert_eq!(
+        [first.delete(), second.delete()].map(|response| response.get("message").cloned()),
+        [None, None]
+    );
+    assert_eq!(whole(&world), before);
+}

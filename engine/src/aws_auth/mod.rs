@@ -140,15 +140,25 @@ impl Claimed {
     }
 
     fn join(&mut self, claim: Claim, now: Option<Value>) -> Result<Value, Failure> {
-        if !self.is_in_force(now.as_ref()) {
-            self.earlier = now;
+        let is_ours =
+            self.is_in_force(now.as_ref()) && self.claims.iter().all(|other| other.holder == claim.holder);
+        // What someone has made of an entry that we list is drift, and must not come back later.
+        if !self.is_in_force(now.as_ref()) && (self.claims.is_empty() || is_node_role(now.as_ref())) {
+            self.earlier.clone_from(&now);
         }
-        if is_node_role(self.earlier.as_ref()) && !is_node_role(Some(&claim.entry)) {
-            return Err(invalid(format!(
-                "nodes log in as {}, and its entry would take the group system:nodes away",
+        let of_others = self.earlier.iter().chain(now.iter().filter(|_| !is_ours));
+        let demotes_own =
+            is_node_role(now.as_ref()) && !is_node_role(Some(&claim.entry)) && claim.on_remove != "delete";
+        if demotes_own
+            || of_others
+                .filter(|entry| is_node_role(Some(entry)))
+                .any(|entry| !grants_all_of(&claim.entry, entry))
+        {
+            let cause = format!(
+                "nodes log in as {}, and its entry would change their username or take a group such as system:nodes away",
                 self.key
-            ))
-            .advise("Keep that group in the entry, or leave the entry out."));
+            );
+            return Err(invalid(cause).advise("Keep those as they are, or leave the entry out."));
         }
         let entry = claim.entry.clone();
         self.claims.retain(|other| other.holder != claim.holder);
@@ -170,7 +180,7 @@ impl Claimed {
         let next = self.claims.last().map(|claim| &claim.entry).or(self.earlier.as_ref());
         let reason = match on_remove.unwrap_or(&recorded) {
             _ if !was_in_force || next == now.as_ref() => return now,
-            "keep" if on_remove.is_none() => "it is annotated keep",
+            "keep" if on_remove.is_none() && next.is_none() => "it is annotated keep",
             // EKS adds no entry for a node group whose role is there already.
             policy if policy != "delete" && is_node_role(now.as_ref()) && !is_node_role(next) => {
                 "nodes may log in with it"
@@ -214,6 +224,13 @@ fn is_node_role(entry: Option<&Value>) -> bool {
     entry
         .and_then(|entry| member(entry, "groups"))
         .is_some_and(|groups| groups.items().contains(&"system:nodes".into()))
+}
+
+fn grants_all_of(entry: &Value, other: &Value) -> bool {
+    let [groups, needed] =
+        [entry, other].map(|entry| member(entry, "groups").map_or(&[][..], Lenient::items));
+    member(entry, "username") == member(other, "username")
+        && needed.iter().all(|group| groups.contains(group))
 }
 
 fn ledger_of(live: &Value) -> Vec<Claimed> {

@@ -96,3 +96,35 @@ fn the_mark_of_format_2_opens() {
             .unwrap();
     assert!(run(&mut live, "kube-system/Access/0123abcd", None).ends_with("username: \"theirs\"\n"));
 }
+
+#[test]
+fn no_claim_changes_how_the_nodes_of_someone_else_log_in() {
+    let node = "- {rolearn: 'arn:n', username: node, groups: ['system:bootstrappers', 'system:nodes']}";
+    for by_a_stack in [false, true] {
+        for (from, to, is_allowed) in
+            [("node,", "ci,", false), ("'system:bootstrappers', ", "", false), ("]", ", more]", true)]
+        {
+            let mut live = roles(if by_a_stack { "" } else { node });
+            run(&mut live, "a", by_a_stack.then_some(node));
+            assert_eq!(
+                merge(&mut live, "b", Some(&roles(&node.replace(from, to)))).is_ok(),
+                is_allowed,
+                "{to}"
+            );
+        }
+    }
+}
+
+#[test]
+fn neither_a_repaired_edit_nor_keep_changes_what_comes_back() {
+    let (mut live, wanted) = (roles(NODES), "- {rolearn: 'arn:ci', groups: [viewers]}");
+    live["data"]["mapRoles"] = run(&mut live, "a", Some(wanted)).replace("viewers", "system:masters").into();
+    run(&mut live, "a", Some(wanted));
+    assert_eq!(run(&mut live, "a", None), NODES);
+
+    let mut kept = roles(&format!("{wanted}\n- {{rolearn: 'arn:dev', username: typo}}"));
+    kept["metadata"]["annotations"][annotations::ON_REMOVE] = "keep".into();
+    merge(&mut live, "a", Some(&kept)).unwrap();
+    let left = run(&mut live, "a", None);
+    assert!(left.contains("arn:ci") && left.contains("arn:dev") && !left.contains("typo"), "{left}");
+}

@@ -22,7 +22,7 @@ const UNCONVERTIBLE: &str = "unable to convert unstructured object";
 /// Admission answers 403 until a controller has caught up with a new namespace or quota.
 const NOT_CAUGHT_UP: [&str; 2] = ["error looking up service account", "status unknown for quota"];
 /// Validation has no reason code for a field that cannot be changed.
-const IMMUTABLE: [&str; 8] = [
+const IMMUTABLE: [&str; 7] = [
     "immutable",
     "may not change",
     "may not be changed",
@@ -30,7 +30,6 @@ const IMMUTABLE: [&str; 8] = [
     "cannot be changed",
     "updates to ",
     "can not be less than",
-    "may not be specified when strategy `type` is 'Recreate'",
 ];
 const BY_AUTHORIZER: [&str; 2] = ["is forbidden: User \"", "forbidden: User \""];
 
@@ -136,6 +135,10 @@ impl ApiError {
                 ""
             };
             explained(format!("a value has the wrong form: {reason}")).advise(advice)
+        } else if causes.iter().any(|cause| {
+            cause.field == "spec.strategy.rollingUpdate" && cause.reason == "FieldValueForbidden"
+        }) {
+            self.about(id).advise("If the server has filled that field in, change the strategy once with `kubectl edit`, and deploy again.")
         } else {
             self.about(id)
         }

@@ -154,15 +154,8 @@ impl Resource {
         record.inventory = plan::widen(&record.inventory, &revision.objects);
         record.operation.on_existing = desired.on_existing;
         record.operation.probes.clone_from(&desired.probes);
-        if call.action == Action::Update {
-            let restoring = record.operation.restoring;
-            record.adoption.iter_mut().for_each(|adoption| adoption.relist(desired.on_existing, restoring));
-            for (entry, object) in record.inventory.iter_mut().zip(&revision.objects) {
-                entry
-                    .adoption
-                    .iter_mut()
-                    .for_each(|adoption| adoption.relist(desired.on_existing.for_object(object), restoring));
-            }
+        if record.operation.restoring {
+            record.relist_adoptions(&revision.objects);
         }
         draft.seen = self.check_ownership(record, &revision.objects).await?;
         // Helm's mark does not tell a release from an earlier one of its name, which has kept this.

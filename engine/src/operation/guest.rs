@@ -9,7 +9,7 @@ use crate::aws_auth::{self, is_aws_auth};
 use crate::cluster::{ApiError, Cluster, Item, Metadata, Path};
 use crate::failure::{Failure, FailureKind};
 use crate::object::{Object, ObjectId};
-use crate::patch::{Patch, Trial};
+use crate::patch::{Patch, Restored, Trial};
 use crate::record::{Entry, Task};
 
 impl Operation {
@@ -120,12 +120,22 @@ impl Operation {
             self.save(record).await?;
         }
 
-        let restored = patch.restorations(&live, &others);
-        patch.complete(&mut body, &restored, &live);
-        let applied = cluster
-            .apply::<Value>(kind.path(id), &patch.manager, body)
-            .await
-            .map_err(|error| error.about_writing(id));
+        let apply = async |restored: &[Restored<'_>]| {
+            let mut body = body.clone();
+            patch.complete(&mut body, restored, &live);
+            cluster
+                .apply::<Value>(kind.path(id), &patch.manager, body)
+                .await
+                .map_err(|error| error.about_writing(id))
+        };
+        let (mut restored, foundations) = (patch.restorations(&live, &others), patch.foundations(&others));
+        let mut applied = apply(&restored).await;
+        if !foundations.is_empty()
+            && applied.as_ref().is_err_and(|failure| failure.kind == FailureKind::Invalid)
+        {
+            restored.extend(foundations);
+            applied = apply(&restored).await;
+        }
         let (object, restored) = match &applied {
             Ok(_) if wanted.is_some() && restored.is_empty() => return Ok(()),
             Ok(object) => (object, restored.as_slice()),

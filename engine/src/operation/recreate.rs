@@ -1,16 +1,14 @@
 //! What follows when the server refuses to change an object: it is made again, or the user is told how.
 
-use std::collections::BTreeSet;
-
 use http::StatusCode;
 use serde_json::Value;
 
 use super::remove::still_there;
-use super::write::Write;
+use super::write::{Write, guard};
 use crate::cluster::{ApiError, Cluster, Item, Metadata};
-use crate::drift;
+
 use crate::failure::{Failure, FailureKind};
-use crate::fields::FieldSet;
+
 use crate::immutable;
 
 /// Passes if the object may be recreated, and its new definition is valid.
@@ -32,17 +30,12 @@ pub(super) async fn check(
         Ok(()) => return prove_valid(cluster, write).await,
         Err(advice) => advice,
     };
-    // Of a StatefulSet or a Pod the server only says which parts of the spec may change.
-    let differences = drift::differences(&write.object.body(), &live, &FieldSet::default());
-    let in_spec = differences.iter().filter_map(|path| path.strip_prefix("spec.")?.split(['.', '[']).next());
-    let culprits: BTreeSet<_> = in_spec
-        .filter(|name| !refusal.to_string().contains(&format!("'{name}'")))
-        .map(|name| format!("spec.{name}"))
-        .collect();
-    let fields =
-        if fields == ["spec"] && !culprits.is_empty() { culprits.into_iter().collect() } else { fields };
-    Err(Failure::new(FailureKind::Invalid, format!("{id}: {} cannot be changed", fields.join(", ")))
-        .advise(advice))
+    let fields = if fields == ["spec"] {
+        immutable::culprits(&write.object.body(), &live, &refusal.to_string())
+    } else {
+        fields.join(", ")
+    };
+    Err(Failure::new(FailureKind::Invalid, format!("{id}: {fields} cannot be changed")).advise(advice))
 }
 
 /// Returns the new object.
@@ -52,10 +45,21 @@ pub(super) async fn replace(
     live: &Metadata,
 ) -> Result<Metadata, Failure> {
     let id = &write.object.id;
+    let mut body = guard(write.marked_body(), None);
+    if write.is_autoscaled
+        && let Some(old) = cluster.get::<Value>(&write.path()).await.map_err(|error| error.about(id))?
+        && let Some(Value::Object(spec)) = body.get_mut("spec")
+    {
+        spec.insert("replicas".into(), old["spec"]["replicas"].clone());
+    }
     if !cluster.delete(&write.path(), live).await.map_err(|error| error.about(id))? {
         return Err(still_there(id, live));
     }
-    Write { live: None, ..write.clone() }.perform(cluster).await.map_err(|error| error.about_writing(id))
+    Ok(cluster
+        .apply::<Item>(write.path(), write.manager(), body)
+        .await
+        .map_err(|error| error.about_writing(id))?
+        .metadata)
 }
 
 /// The server looks for the name last, after validation and admission.

@@ -122,8 +122,18 @@ impl Remover<'_> {
             Removal::Retain => Ok(Departed::Retained(format!("Kept {id} until the resource is deleted"))),
             Removal::Keep(reason) => self.keep(departure, reason).await,
             Removal::GiveBack(adoption) => {
-                self.mark(departure, adoption.reversal(&self.heir)).await?;
-                Ok(Departed::Kept(format!("Kept {id}: it was adopted")))
+                let object = self
+                    .store
+                    .cluster
+                    .get(&departure.kind.path(id))
+                    .await
+                    .map_err(|error| error.about(id))?;
+                self.mark(
+                    departure,
+                    adoption.reversal(&self.heir, self.me.field_manager(), &object.unwrap_or_default()),
+                )
+                .await?;
+                Ok(Departed::Kept(format!("Kept {id}: it was adopted, and stays as it was last applied")))
             }
             Removal::Leave { remaining, .. } => self.leave(departure, remaining).await,
             Removal::Delete => self.delete(departure).await,

@@ -13,7 +13,7 @@ use crate::patience::{Budget, Stop, patience_with, persevere};
 use crate::record::{Action, Entry, Outcome, Revision, RevisionInfo, Step, Task};
 use crate::redact::{self, Redactor};
 
-/// For each of the three things that follow the work: diagnosis, redaction and the last write.
+/// For each thing that follows the work: diagnosis, redaction, the last write and Helm's clean-up.
 const WIND_DOWN: Duration = Duration::from_secs(3);
 /// How many objects are read, and then written, between two looks at the record.
 const BATCH: usize = 512;
@@ -33,13 +33,16 @@ impl Operation {
         self.outcome().await
     }
 
-    async fn work(&mut self, budget: &Budget) -> Result<(), Stop> {
+    async fn load_revision(&mut self) -> Result<(), Failure> {
         if self.revision.is_none() && self.stored.record.operation.action != Action::Delete {
             let number = Report::of(&self.stored.record).revision;
-            let revision: Revision =
-                persevere(budget, async || self.store.revision(&self.stored, number).await).await?;
-            self.revision = Some(revision.into());
+            self.revision = Some(self.store.revision::<Revision>(&self.stored, number).await?.into());
         }
+        Ok(())
+    }
+
+    async fn work(&mut self, budget: &Budget) -> Result<(), Stop> {
+        persevere(budget, async || self.load_revision().await).await?;
         for step in 0..self.stored.record.operation.plan.len() {
             persevere(budget, async || self.attempt(step).await).await?;
         }
@@ -150,6 +153,9 @@ impl Operation {
         record.load_balancer_hostname = self.load_balancer_hostname().await?;
         record.release = self.release_summary().await?;
         record.inventory.iter_mut().take(self.objects().len()).for_each(|entry| entry.settled = true);
+        if record.operation.action == Action::Update && !record.operation.restoring {
+            record.relist_adoptions(self.objects());
+        }
         record.inventory.retain(|entry| !entry.released);
         let outputs = self.outputs().await?;
         record.current = record.current.map(|current| RevisionInfo { succeeded: true, outputs, ..current });
@@ -189,11 +195,7 @@ impl Operation {
             self.save(record).await
         };
         let last_moments = Budget::for_call(WIND_DOWN);
-        let is_recorded = persevere(&last_moments, last_write).await.is_ok();
-        if is_final && is_recorded && self.stored.record.operation.helm.is_some() {
-            persevere(&last_moments, async || self.fail_revision(&failure).await).await.ok();
-            persevere(&last_moments, async || self.clean_up_failed_hook().await).await.ok();
-        }
+        persevere(&last_moments, last_write).await.ok();
         match self.stored.record.operation.outcome {
             Some(_) => self.outcome().await,
             None if is_final => Progress::Failed(failure),
@@ -201,11 +203,18 @@ impl Operation {
         }
     }
 
-    async fn outcome(&self) -> Progress {
-        let record = &self.stored.record;
-        if let Some(Outcome::Failed(failure)) = &record.operation.outcome {
-            return Progress::Failed(failure.clone());
+    async fn outcome(&mut self) -> Progress {
+        if let Some(Outcome::Failed(failure)) = self.stored.record.operation.outcome.clone() {
+            // In every call that reports the failure, since the first may have been killed here.
+            if self.stored.record.operation.helm.is_some() {
+                let last_moments = Budget::for_call(WIND_DOWN);
+                persevere(&last_moments, async || self.fail_revision(&failure).await).await.ok();
+                persevere(&last_moments, async || self.load_revision().await).await.ok();
+                persevere(&last_moments, async || self.clean_up_failed_hook().await).await.ok();
+            }
+            return Progress::Failed(failure);
         }
+        let record = &self.stored.record;
         let mut report = Report::of(record);
         if !record.operation.notes.is_empty() {
             let notes = record.operation.notes.iter().map(String::as_str).collect::<Vec<_>>().join(". ");

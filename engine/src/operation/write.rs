@@ -45,11 +45,18 @@ impl Write<'_> {
     }
 
     pub async fn perform(&self, cluster: &Cluster) -> Result<Metadata, ApiError> {
-        let migrated = match self.live.as_ref().filter(|live| self.takeover().is_needed(live)) {
-            Some(live) => Some(self.take_over(cluster, live.clone()).await?),
-            None => None,
+        let Some(live) = self.live.as_ref().filter(|live| self.takeover().is_needed(live)) else {
+            return Ok(self.send::<Item>(cluster, self.path(), self.live.as_ref()).await?.metadata);
         };
-        Ok(self.send::<Item>(cluster, self.path(), migrated.as_ref().or(self.live.as_ref())).await?.metadata)
+        let (taken, before) = self.take_over(cluster, live.clone()).await?;
+        let result = self.send::<Item>(cluster, self.path(), Some(&taken)).await;
+        // Only now could the server see which fields would go. Its owner must keep the object as it was.
+        if self.is_adoption && result.as_ref().is_err_and(ApiError::is_invalid) {
+            cluster
+                .patch_metadata(self.path(), self.manager(), &taken, Takeover::retraction(&before))
+                .await?;
+        }
+        Ok(result?.metadata)
     }
 
     pub fn manager(&self) -> &'static str {
@@ -81,7 +88,8 @@ impl Write<'_> {
         Takeover { manager: self.manager(), is_adoption: self.is_adoption }
     }
 
-    async fn take_over(&self, cluster: &Cluster, mut live: Metadata) -> Result<Metadata, ApiError> {
+    /// Also returns the object as it was.
+    async fn take_over(&self, cluster: &Cluster, mut live: Metadata) -> Result<(Metadata, Value), ApiError> {
         if self.is_adoption {
             // What the server refuses must leave the object to its owner, untouched.
             self.dry_run(cluster).await?;
@@ -98,9 +106,12 @@ impl Write<'_> {
                 .metadata;
         }
         let object: Value = cluster.get(&self.path()).await?.unwrap_or_default();
-        cluster
-            .patch_metadata(self.path(), self.manager(), &live, self.takeover().change(&live, &object))
-            .await
+        Ok((
+            cluster
+                .patch_metadata(self.path(), self.manager(), &live, self.takeover().change(&live, &object))
+                .await?,
+            object,
+        ))
     }
 
     async fn send<T: DeserializeOwned>(

@@ -8,7 +8,7 @@ mod tests;
 use std::collections::HashMap;
 use std::fmt;
 
-use crate::adoption::{Adoption, OnExisting};
+use crate::adoption::{self, Adoption, OnExisting};
 use crate::annotations;
 use crate::cluster::Metadata;
 use crate::failure::{Failure, FailureKind};
@@ -221,7 +221,9 @@ fn foreign_owner(live: &Metadata) -> String {
         return format!("the Helm release {release}");
     }
     match (live.annotation(annotations::LEFT_BY), live.managed_fields.first()) {
-        (Some(heir), _) if holders(live).is_empty() => format!("{heir}, which has left it in place"),
+        (Some(heir), _) if holders(live).is_empty() && !heir.ends_with(adoption::LET_GO) => {
+            format!("{heir}, which has left it in place")
+        }
         (_, Some(first)) => format!("someone else (field manager {})", first.manager),
         _ => "someone else".to_owned(),
     }

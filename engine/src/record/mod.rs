@@ -230,6 +230,23 @@ impl Record {
         self.current.iter().chain(&self.previous)
     }
 
+    /// An update without `Adopt` confirms adoptions once it has succeeded. A rollback to `Adopt` takes
+    /// that back before it starts.
+    pub fn relist_adoptions(&mut self, objects: &[Object]) {
+        let OperationState { on_existing, restoring, .. } = self.operation;
+        let of_objects =
+            self.inventory.iter_mut().zip(objects).filter_map(|(entry, object)| {
+                Some((entry.adoption.as_mut()?, on_existing.for_object(object)))
+            });
+        for (adoption, on_existing) in
+            of_objects.chain(self.adoption.as_mut().map(|adoption| (adoption, on_existing)))
+        {
+            if (on_existing == OnExisting::Adopt) == restoring {
+                adoption.confirmed = !restoring;
+            }
+        }
+    }
+
     /// Adds what another copy of the same operation has done.
     pub fn add_progress(&mut self, other: &Record) {
         for (step, other) in self.operation.plan.iter_mut().zip(&other.operation.plan) {
