@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use cfn_eks_sandbox::{DEFAULT_CLUSTER_NAME, tool};
 use serde_json::{Value, json};
 
+use crate::sources::write_files;
 use crate::{SANDBOX, World, succeed};
 
 pub const HELM_4: &str = "helm";
@@ -46,19 +47,11 @@ pub fn publish(repository: &str, version: &str, files: &[(&str, &str)]) -> PathB
         tempfile::tempdir().unwrap(),
         format!("apiVersion: v2\nname: app\nversion: {version}\nappVersion: v{version}\n"),
     );
-    for (name, content) in [
-        ("Chart.yaml", description.as_str()),
-        ("values.yaml", "settings: {a: default}\n"),
-        ANY_OBJECTS,
-        SETTINGS,
-    ]
-    .iter()
-    .chain(files)
-    {
-        let path = chart.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-    }
+    write_files(
+        chart.path(),
+        &[("Chart.yaml", &description), ("values.yaml", "settings: {a: default}\n"), ANY_OBJECTS, SETTINGS],
+    );
+    write_files(chart.path(), files);
     publish_folder(repository, chart.path()).join(format!("app-{version}.tgz"))
 }
 

@@ -5,6 +5,7 @@ mod gate;
 pub mod helm;
 mod protocol;
 mod resource;
+pub mod sources;
 mod world;
 pub mod yaml;
 

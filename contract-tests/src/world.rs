@@ -148,6 +148,22 @@ impl World {
         self.kubectl("create --filename=-", &format!("---\n{}", documents.join("\n---\n")));
     }
 
+    /// Stands in for an operator's CRD. Returns the kind's full name.
+    pub fn define_kind(&self, group: &str, kind: &str, plural: &str, scope: &str) -> String {
+        let name = format!("{plural}.{group}");
+        let definition = json!({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {"name": name, "annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}},
+            "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [{
+                "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
+                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+            }]},
+        });
+        self.kubectl("apply --server-side --filename=-", &definition.to_string());
+        self.kubectl(&format!("wait crd/{name} --for=condition=Established"), "");
+        name
+    }
+
     /// The live object, or null.
     #[track_caller]
     pub fn get(&self, object: &str) -> Value {

@@ -24,7 +24,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::runtime::Runtime;
 
-pub use self::aws::{ACCOUNT_ID, Access, Credentials, REGION, Role, RoleView};
+pub use self::aws::{ACCOUNT_ID, Access, Credentials, REGION, Role, RoleView, public_image};
 pub use self::caller::{Caller, Target, next_event};
 pub use self::control_plane::ControlPlane;
 pub use self::error::Error;
@@ -74,7 +74,7 @@ impl Sandbox {
             let endpoint = aws::endpoint(Arc::clone(&account), control_plane.clone(), Arc::clone(&processes));
             Ok::<_, Error>((control_plane, server::serve(endpoint).await?.detach()))
         })?;
-        let web = runtime.block_on(Web::start(&processes, &authority))?;
+        let web = runtime.block_on(Web::start(&processes, &authority, Arc::clone(&account)))?;
         account.endpoint_url.get_or_init(|| aws_url.clone());
         let admin = runtime.block_on(async { control_plane.client() })?;
         Ok(Self { runtime, processes, account, authority, admin, control_plane, aws_url, web })

@@ -9,14 +9,14 @@ use serde_json::json;
 use tempfile::TempDir;
 
 /// Shows the tests' sandbox to the command, as `cfn-eks sandbox` would show its own.
-struct Terminal {
-    world: World,
+pub struct Terminal {
+    pub world: World,
     folder: TempDir,
     _session: File,
 }
 
 impl Terminal {
-    fn open() -> Self {
+    pub fn open() -> Self {
         let (world, folder) = (World::default(), tempfile::tempdir().unwrap());
         let path = folder.path().join("session");
         fs::write(
@@ -30,7 +30,7 @@ impl Terminal {
     }
 
     /// The exit code, and the output without times and with single spaces.
-    fn cfn_eks(&self, arguments: &str) -> (i32, String) {
+    pub fn cfn_eks(&self, arguments: &str) -> (i32, String) {
         let mut command = Command::new(built("cfn-eks"));
         let output = command
             .args(arguments.split_whitespace())

@@ -13,16 +13,7 @@ fn conditions(all: &[(&str, &str)]) -> Value {
 /// Creates an object of the kind, and gives it each status in turn. Returns the operation's end.
 fn reconcile(group: &str, kind: &str, timeout: u32, statuses: &[Value]) -> Value {
     let (world, plural) = (World::default(), format!("{}s", kind.to_lowercase()));
-    let definition = json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}},
-        "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [{
-            "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
-            "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
-        }]},
-    });
-    world.kubectl("apply --server-side --filename=-", &definition.to_string());
-    world.kubectl(&format!("wait crd/{plural}.{group} --for=condition=Established"), "");
+    world.define_kind(group, kind, &plural, "Namespaced");
     world.create_foreign(&[NAMESPACE]);
     let (object, document) = (
         format!("{plural}.{group}/a"),
@@ -82,10 +73,10 @@ fn each_operator_is_awaited_by_its_own_conditions() {
             conditions(&[("Ready", "True")]),
         ),
         (
-            "karpenter.k8s.aws",
-            "EC2NodeClass",
-            conditions(&[("Ready", "False"), ("SubnetsReady", "False")]),
-            "SubnetsReady=False",
+            "karpenter.sh",
+            "NodePool",
+            conditions(&[("Ready", "False"), ("NodeClassReady", "False")]),
+            "NodeClassReady=False",
             conditions(&[("Ready", "True")]),
         ),
         (

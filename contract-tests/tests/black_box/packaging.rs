@@ -100,6 +100,10 @@ fn a_package_has_the_name_of_the_organisation_and_knows_its_own_type() {
     );
     assert_eq!(read(".rpdk-config")["runtime"], "provided.al2023");
     assert_contains(&succeed(Command::new(folder.path().join("helm")).arg("version")), &["v4.2.0"]);
+    assert_contains(&succeed(Command::new(folder.path().join("kustomize")).arg("version")), &["5.8.1"]);
+    let other = unpacked("manifest");
+    assert!(other.path().join("kustomize").exists() && !other.path().join("helm").exists());
+    assert_contains(&succeed(Command::new(other.path().join("cue")).arg("version")), &["v0.16"]);
 
     let world = World::running(folder.path().join("bootstrap"), Network::Closed);
     let mut event = world.release("App").event("CREATE", &world.chart(&[], json!({})));
@@ -135,8 +139,15 @@ fn the_templates_pass_cfn_lint_with_our_schema() {
     for schema in ["aws-k8s-manifest.json", "aws-k8s-helmrelease.json"] {
         fs::copy(checkout().join(schema), schemas.path().join(schema)).unwrap();
     }
-    let templates = ["template.yml", "examples/shop.yml", "examples/guestbook.yml"]
-        .map(|template| checkout().join(template));
+    let templates = [
+        "template.yml",
+        "examples/shop.yml",
+        "examples/guestbook.yml",
+        "examples/kustomize.yml",
+        "examples/cue.yml",
+        "examples/karpenter.yml",
+    ]
+    .map(|template| checkout().join(template));
     let mut lint = aws_tool("cfn-lint", &world, schemas.path());
     assert_eq!(succeed(lint.args(["--registry-schemas", ".", "--template"]).args(templates)).trim(), "");
 }

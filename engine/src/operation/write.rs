@@ -52,9 +52,11 @@ impl Write<'_> {
         let result = self.send::<Item>(cluster, self.path(), Some(&taken)).await;
         // Only now could the server see which fields would go. Its owner must keep the object as it was.
         if self.is_adoption && result.as_ref().is_err_and(ApiError::is_invalid) {
-            cluster
-                .patch_metadata(self.path(), self.manager(), &taken, Takeover::retraction(&before))
-                .await?;
+            let retract = async |seen: &Metadata| {
+                cluster.patch_metadata(self.path(), self.manager(), seen, Takeover::retraction(&before)).await
+            };
+            // The first write makes the marks that it puts back ours, and the second hands them back too.
+            retract(&retract(&taken).await?).await?;
         }
         Ok(result?.metadata)
     }

@@ -30,6 +30,12 @@ impl Sources<'_> {
         Bucket::new(self, url).get(&key_of(url), version).await
     }
 
+    /// An endpoint of one's own has no host name for each bucket.
+    fn s3_client(&self, region: &str) -> Client {
+        let config = aws_sdk_s3::config::Builder::from(&self.invocation.aws.config(region));
+        Client::from_conf(config.force_path_style(aws::endpoint_override().is_some()).build())
+    }
+
     /// All objects below a prefix, which count as one download.
     pub(super) async fn copy_prefix(
         &self,
@@ -55,11 +61,7 @@ impl Sources<'_> {
 
 impl<'a> Bucket<'a> {
     fn new(sources: &'a Sources<'a>, url: &'a Url) -> Self {
-        Self {
-            sources,
-            url,
-            client: Client::new(&sources.invocation.aws.config(&sources.invocation.request.region)),
-        }
+        Self { sources, url, client: sources.s3_client(&sources.invocation.request.region) }
     }
 
     async fn get(&mut self, key: &str, version: Option<&str>) -> Result<Vec<u8>, Failure> {
@@ -130,7 +132,7 @@ impl<'a> Bucket<'a> {
         let mut answer = request(&self.client, bucket).await;
         let refusal = answer.as_ref().err().and_then(|error| error.raw_response());
         if let Some(region) = refusal.and_then(|refusal| refusal.headers().get("x-amz-bucket-region")) {
-            self.client = Client::new(&self.sources.invocation.aws.config(region));
+            self.client = self.sources.s3_client(region);
             answer = request(&self.client, bucket).await;
         }
         answer.map_err(|error| {

@@ -37,6 +37,8 @@ pub struct Role {
 pub struct RoleView {
     pub access: Access,
     pub may_describe_cluster: bool,
+    /// By their names in IAM, such as `s3`.
+    pub denied_services: Vec<&'static str>,
     /// As DescribeCluster reports it; `None` if the cluster does not exist.
     pub cluster_status: Option<&'static str>,
     /// In place of the API server's URL.
@@ -68,6 +70,7 @@ impl Account {
         let view = RoleView {
             access: Access::Admin,
             may_describe_cluster: true,
+            denied_services: Vec::new(),
             cluster_status: Some("ACTIVE"),
             endpoint: None,
         };

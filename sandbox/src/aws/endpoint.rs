@@ -56,13 +56,23 @@ impl Endpoint {
             form_urlencoded::parse(&body)
                 .any(|(name, value)| name == "Action" && value == "GetCallerIdentity")
         };
+        // moto serves a bucket in any region. Here one whose name ends in `.REGION` is in that alone.
+        let bucket_region =
+            request.uri.path().split('/').nth(1).and_then(|bucket| Some(bucket.rsplit_once('.')?.1));
         match (service, cluster, self.account.role(access_key_id)) {
+            (_, _, Some(role)) if role.view().denied_services.contains(&service) => denial(service),
+            ("s3", ..) if bucket_region.is_some_and(|home| home != region) => {
+                let home = [("x-amz-bucket-region", bucket_region.unwrap_or_default().to_owned())];
+                (StatusCode::MOVED_PERMANENTLY, home, "<Error><Code>PermanentRedirect</Code></Error>")
+                    .into_response()
+            }
             ("eks", Some(name), Some(role)) => self.describe_cluster(name, &role, region),
             ("eks", Some(_), None) => error(
                 StatusCode::FORBIDDEN,
                 "UnrecognizedClientException",
                 "The security token is invalid.".into(),
             ),
+            ("ssm", ..) if let Some(answer) = image_parameter(&body) => answer,
             ("sts", _, Some(role)) if asks_identity() => caller_identity(&role, region),
             _ => self.moto.forward(request, body).await,
         }
@@ -106,6 +116,35 @@ fn caller_identity(role: &Role, region: &str) -> Response {
          <UserId>SANDBOX:session</UserId></GetCallerIdentityResult></GetCallerIdentityResponse>"
     );
     ([(header::CONTENT_TYPE, "text/xml")], body).into_response()
+}
+
+/// The made-up ID that the sandbox has in a vendor's public parameter.
+pub fn public_image(parameter: &str) -> String {
+    format!("ami-{:.17}", super::presigned::sha256(parameter))
+}
+
+/// moto lacks the vendors' parameters, and lets nobody create them.
+fn image_parameter(request: &[u8]) -> Option<Response> {
+    let request: serde_json::Value = serde_json::from_slice(request).ok()?;
+    let name = request["Name"].as_str().filter(|name| {
+        name.starts_with("/aws/service/") && (name.ends_with("/image_id") || name.ends_with("/ami-id"))
+    })?;
+    Some(
+        Json(json!({"Parameter": {"Name": name, "Type": "String", "Value": public_image(name)}}))
+            .into_response(),
+    )
+}
+
+fn denial(service: &str) -> Response {
+    let xml = |code| {
+        (StatusCode::FORBIDDEN, format!("<Error><Code>{code}</Code><Message>Access Denied</Message></Error>"))
+            .into_response()
+    };
+    match service {
+        "s3" => xml("AccessDenied"),
+        "ec2" => xml("UnauthorizedOperation"),
+        _ => error(StatusCode::BAD_REQUEST, "AccessDeniedException", "Access Denied".into()),
+    }
 }
 
 fn error(status: StatusCode, code: &'static str, message: String) -> Response {

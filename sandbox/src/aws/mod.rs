@@ -2,14 +2,16 @@
 
 mod account;
 mod authenticator;
+mod codecommit;
 mod endpoint;
-
 mod presigned;
 
 pub(crate) use self::account::Account;
 pub use self::account::{ACCOUNT_ID, Access, Credentials, REGION, Role, RoleView};
 pub(crate) use self::authenticator::{ADMIN_GROUP, ROLE_GROUP, authenticator};
+pub(crate) use self::codecommit::may_pull;
 pub(crate) use self::endpoint::endpoint;
+pub use self::endpoint::public_image;
 
 pub(crate) fn environment(url: &str, credentials: &Credentials) -> Vec<(&'static str, String)> {
     let variables = [

@@ -93,13 +93,20 @@ pub(super) fn verify(token: &str, account: &Account, now: Timestamp) -> Result<(
         sha256("")
     );
     let to_sign = format!("AWS4-HMAC-SHA256\n{date}\n{scope}\n{}", sha256(&request));
+    if is_signed(&role, scope, &to_sign, &signature) {
+        Ok((role, region.to_owned()))
+    } else {
+        Err(Refusal::WrongSignature)
+    }
+}
+
+pub(super) fn is_signed(role: &Role, scope: &str, to_sign: &str, signature: &[u8]) -> bool {
     let first_key =
         hmac::Key::new(hmac::HMAC_SHA256, format!("AWS4{}", role.credentials.secret_access_key).as_bytes());
     let key = scope.split('/').fold(first_key, |key, part| {
         hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&key, part.as_bytes()).as_ref())
     });
-    hmac::verify(&key, to_sign.as_bytes(), &signature).map_err(|_| Refusal::WrongSignature)?;
-    Ok((role, region.to_owned()))
+    hmac::verify(&key, to_sign.as_bytes(), signature).is_ok()
 }
 
 /// The origin and the query, in which only known parameters may occur, each once.
@@ -116,7 +123,7 @@ fn parse(token: &str) -> Option<(String, BTreeMap<String, String>)> {
     Some((origin.to_owned(), parameters))
 }
 
-fn sha256(text: &str) -> String {
+pub(super) fn sha256(text: &str) -> String {
     hex::encode(digest::digest(&digest::SHA256, text.as_bytes()))
 }
 

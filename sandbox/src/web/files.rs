@@ -1,10 +1,13 @@
-//! The folder of charts and values.
+//! The folder of files.
 
+use std::convert::Infallible;
 use std::path::Path;
 
+use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
+use futures_util::{StreamExt, stream};
 use percent_encoding::percent_decode_str;
 
 use super::{authorization, has_credentials, host};
@@ -16,7 +19,14 @@ pub(super) fn answer(folder: &Path, request: &Parts) -> Response {
         return StatusCode::IM_A_TEAPOT.into_response();
     }
     if let Some((scheme, target)) = path.strip_prefix("/redirect/").and_then(|rest| rest.split_once('/')) {
-        return Redirect::temporary(&format!("{scheme}://{target}")).into_response();
+        let query = request.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        return Redirect::temporary(&format!("{scheme}://{target}{query}")).into_response();
+    }
+    let chunks = stream::repeat_with(|| Ok::<_, Infallible>(Bytes::from_static(&[b'#'; 1 << 16])));
+    match &*path {
+        "/endless" => return Body::from_stream(chunks).into_response(),
+        "/stalled" => return Body::from_stream(chunks.take(1).chain(stream::pending())).into_response(),
+        _ => {}
     }
     if path.contains("/private/") && !has_credentials(request) {
         return StatusCode::UNAUTHORIZED.into_response();

@@ -1,12 +1,15 @@
-//! One HTTPS server for charts and values: a folder of files, and a real OCI registry behind it.
+//! One HTTPS server for sources: a folder of files, with git and a real OCI registry behind it.
 //!
 //! | Path | Serves |
 //! |---|---|
 //! | `/v2/…`, `/token` | The registry. Repositories under `private/` need credentials. |
 //! | `/redirect/SCHEME/HOST/…` | A redirect to there |
+//! | `/endless`, `/stalled` | A download that never ends, and one that stops |
+//! | `…/info/refs`, `…/git-upload-pack` | A git repository in the folder, also as CodeCommit |
 //! | any other | The folder. Paths with `/private/` need credentials. |
 
 mod files;
+mod git;
 mod proxy;
 mod registry;
 
@@ -21,6 +24,7 @@ use axum::http::request::Parts;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use crate::aws::Account;
 use crate::on_demand::OnDemand;
 use crate::pki::Authority;
 use crate::processes::Processes;
@@ -31,8 +35,14 @@ pub const PASSWORD: &str = "sandbox \"pass\":word";
 pub const TOKEN: &str = "sandbox-token";
 
 /// The names that the proxy leads here. The last is a private ECR registry of another account and region.
-const HOSTS: [&str; 4] =
-    ["charts.example", "mirror.example", "registry.example", "999999999999.dkr.ecr.eu-west-1.amazonaws.com"];
+const HOSTS: [&str; 6] = [
+    "git-codecommit.us-east-1.amazonaws.com",
+    "git-codecommit.eu-west-1.amazonaws.com",
+    "charts.example",
+    "mirror.example",
+    "registry.example",
+    "999999999999.dkr.ecr.eu-west-1.amazonaws.com",
+];
 
 pub struct Web {
     pub folder: PathBuf,
@@ -44,7 +54,16 @@ pub struct Web {
 }
 
 impl Web {
-    pub(crate) async fn start(processes: &Arc<Processes>, authority: &Authority) -> Result<Self, Error> {
+    /// For `HTTPS_PROXY`. It leads the made-up host names here, and refuses all others.
+    pub fn proxy_url(&self) -> &str {
+        &self.proxy_url
+    }
+
+    pub(crate) async fn start(
+        processes: &Arc<Processes>,
+        authority: &Authority,
+        account: Arc<Account>,
+    ) -> Result<Self, Error> {
         let (folder, authority_file) = (processes.folder().join("charts"), processes.folder().join("ca.pem"));
         fs::create_dir(&folder)?;
         fs::write(&authority_file, authority.pem())?;
@@ -53,6 +72,9 @@ impl Web {
         let answer = async move |request: Parts, body: Bytes| match request.uri.path() {
             "/token" => registry::token(&request),
             path if path.starts_with("/v2/") => registry::answer(&backend, request, body).await,
+            path if git::is_git(path) && !path.starts_with("/redirect/") => {
+                git::answer(&served, &account, request, body).await
+            }
             _ => files::answer(&served, &request),
         };
         let server = server::serve_tls(Router::new().fallback(answer), authority, &HOSTS).await?;

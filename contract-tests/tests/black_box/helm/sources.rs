@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 
 use cfn_eks_contract_tests::helm::{HELM_4, SHARED, helm, publish};
+use cfn_eks_contract_tests::sources::{self, Repository};
 use cfn_eks_contract_tests::{SANDBOX, Verdict, World, built, succeed};
 use cfn_eks_sandbox::{Network, PASSWORD, TOKEN, USERNAME};
 use serde_json::{Value, json};
@@ -31,21 +32,8 @@ fn in_repository(repository: &str, version: Option<&str>) -> Value {
 }
 
 fn with_secret(world: &World, name: &str, secret: Value, mut properties: Value) -> Value {
-    world.aws(&[
-        "secretsmanager",
-        "create-secret",
-        "--name",
-        &format!("@-{name}"),
-        "--secret-string",
-        &secret.to_string(),
-    ]);
-    properties["CredentialsSecret"] = format!("@-{name}").into();
+    properties["CredentialsSecret"] = world.put_secret(name, &secret.to_string()).into();
     properties
-}
-
-fn serve(world: &World, name: &str, content: &[u8]) -> String {
-    fs::write(SANDBOX.web.folder.join(format!("{}-{name}", world.name)), content).unwrap();
-    format!("https://charts.example/@-{name}")
 }
 
 #[test]
@@ -127,7 +115,7 @@ fn archives_come_from_https_and_s3_and_their_digest_is_checked() {
     world.aws(&["s3", "mb", "s3://@", "--region", "eu-west-1"]);
     world.aws(&["s3", "sync", folder.to_str().unwrap(), "s3://@/charts"]);
 
-    let digest = hex::encode(ring::digest::digest(&ring::digest::SHA256, &fs::read(&archive).unwrap()));
+    let digest = sources::sha256(&fs::read(&archive).unwrap());
     for (properties, expected) in [
         (json!({"Chart": "https://charts.example/@/app-1.2.3.tgz", "Sha256": digest}), "1.2.3"),
         (json!({"Chart": "https://charts.example/@/my chart.zip"}), "4.5.6"),
@@ -158,7 +146,7 @@ fn credentials_go_to_the_source_and_nowhere_else() {
     );
     let mut properties = with_secret(&world, "login", login, private());
     // The mirror answers 418 to any request that has credentials.
-    let values = serve(&world, "values.yaml", b"{}").replace("charts.example", "mirror.example");
+    let values = world.serve("values.yaml", b"{}").replace("charts.example", "mirror.example");
     let redirected =
         values.replace("https://", "https://charts.example/redirect/https/mirror.example/redirect/https/");
     properties["ValuesUrls"] = json!([values, redirected]);
@@ -177,7 +165,7 @@ fn credentials_go_to_the_source_and_nowhere_else() {
         &world,
         json!({"CredentialsSecret": "none"}),
         "InvalidRequest",
-        &["CredentialsSecret: secretsmanager:GetSecretValue"],
+        &["CredentialsSecret: none: secretsmanager:GetSecretValue"],
     );
     refused(
         &world,
@@ -266,7 +254,7 @@ fn an_archive_that_is_no_chart_or_reaches_outside_is_refused() {
     for (content, expected) in [
         (b"<html>Sign in</html>".to_vec(), "neither a .tgz nor a zip"),
         (tgz("app/../../escape", tar::EntryType::Regular, 0), "app/../../escape leaves its folder"),
-        (tgz("app/values.yaml", tar::EntryType::Symlink, 0), "app/values.yaml is a link"),
+        (sources::tgz(&[("app/values.yaml", "-> ../../a")]), "app/values.yaml is a link that leaves"),
         (tgz("app/bomb", tar::EntryType::Regular, 300 << 20), "limit of 256 MiB"),
         (tgz("app/README", tar::EntryType::Regular, 0), "no Chart.yaml"),
         (vec![0; (64 << 20) + 1], "limit of 64 MiB"),
@@ -275,7 +263,7 @@ fn an_archive_that_is_no_chart_or_reaches_outside_is_refused() {
             "of sub reaches outside the chart, to file:///nowhere.json",
         ),
     ] {
-        refused(&world, json!({"Chart": serve(&world, "bad.tgz", &content)}), "InvalidRequest", &[expected]);
+        refused(&world, json!({"Chart": world.serve("bad.tgz", &content)}), "InvalidRequest", &[expected]);
     }
 }
 
@@ -283,8 +271,8 @@ fn an_archive_that_is_no_chart_or_reaches_outside_is_refused() {
 fn values_are_merged_in_order_with_substitution_and_a_removed_one_gets_its_default() {
     let world = World::default();
     let first =
-        serve(&world, "1.yaml", "\u{feff}settings: {a: first, b: first, c: first}\r\n---\r\n".as_bytes());
-    let second = serve(&world, "2.yaml", b"settings:\n  b: ${EKS::ClusterName}\n  c: second\n");
+        world.serve("1.yaml", "\u{feff}settings: {a: first, b: first, c: first}\r\n---\r\n".as_bytes());
+    let second = world.serve("2.yaml", b"settings:\n  b: ${EKS::ClusterName}\n  c: second\n");
     let text = "a: \"b\"\n\u{85}${Count}";
     let values = "settings: {c: '${Text}', count: ${Count}, mode: 0644}";
     let mut app = world.release("App");
@@ -304,4 +292,57 @@ fn values_are_merged_in_order_with_substitution_and_a_removed_one_gets_its_defau
         .failed("InvalidRequest", &["Values, document 1, line 2"]);
     app.update(&world.chart(&[], json!({"Values": "a=1"})))
         .failed("InvalidRequest", &["values must be a map"]);
+}
+
+#[test]
+fn a_chart_and_its_values_come_from_git_codecommit_a_prefix_an_artifact_or_an_archive() {
+    let world = World::default();
+    let files = [
+        ("charts/app/Chart.yaml", "{apiVersion: v2, name: app, version: 7.0.0}"),
+        (
+            "charts/app/templates/a.yaml",
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {from: {{ .Values.from }}}}",
+        ),
+        ("values/prod.yaml", "from: tagged"),
+    ];
+    let repository = Repository::new(&world.name);
+    repository.commit(&files);
+    repository.git("tag v7");
+    repository.commit(&[
+        ("values/prod.yaml", "from: head"),
+        ("charts/app/Chart.yaml", "{apiVersion: v2, name: app, version: 8.0.0}"),
+    ]);
+    world.put_s3("@", b"");
+    files.iter().for_each(|(name, content)| drop(world.put_s3(&format!("@/{name}"), content.as_bytes())));
+    sources::push_artifact(&world.name, "v7", &[(None, &sources::tgz(&files))]);
+    let archive = world.serve("all.zip", sources::zip(&files));
+
+    for (source, revision, values, expected) in [
+        (
+            "git+https://charts.example/@",
+            Some("v7"),
+            "git+https://charts.example/@#values/prod.yaml",
+            ["7.0.0", "head"],
+        ),
+        ("codecommit://@", None, "codecommit://@#v7:values/prod.yaml", ["8.0.0", "tagged"]),
+        ("s3://@/", None, "s3://@/values/prod.yaml", ["7.0.0", "tagged"]),
+        (
+            "oci://registry.example/@:v7",
+            None,
+            "oci://registry.example/@:v7#values/prod.yaml",
+            ["7.0.0", "tagged"],
+        ),
+        (&archive, None, &format!("{archive}#values/prod.yaml"), ["7.0.0", "tagged"]),
+    ] {
+        let mut app = world.release("App");
+        let created = app.create(&world.chart(&[], json!({"Chart": source, "SourceRevision": revision, "Path": "charts/app", "ValuesUrls": [values]})));
+        assert_eq!(
+            [created.succeeded()["ChartVersion"].as_str().unwrap(), &world.setting("from")],
+            expected,
+            "{source}"
+        );
+        app.delete().succeeded();
+    }
+    refused(&world, json!({"Chart": "codecommit://@"}), "InvalidRequest", &["no Chart.yaml", "Path"]);
+    refused(&world, json!({"ValuesUrls": [archive]}), "InvalidRequest", &["has several files", "#PATH"]);
 }

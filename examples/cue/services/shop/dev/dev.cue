@@ -1,0 +1,3 @@
+package platform
+
+stack: application: web: env: LOG_LEVEL: "debug"

@@ -1,0 +1,7 @@
+resources:
+  - ../../base
+configMapGenerator:
+  - name: settings
+    behavior: merge
+    literals:
+      - logLevel=debug
