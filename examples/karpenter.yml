@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: A Karpenter node class whose image changes when you say so, and at no other time
+Description: A node class whose image changes only when you say so, for a cluster that has Karpenter
 
 Parameters:
   ClusterName:

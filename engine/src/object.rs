@@ -67,6 +67,10 @@ impl Object {
         body["metadata"]["annotations"][key].as_str().map(String::from)
     }
 
+    pub fn is_hook(&self) -> bool {
+        self.annotation(crate::annotations::HELM_HOOK).is_some()
+    }
+
     /// In bytes of JSON.
     pub fn size(&self) -> usize {
         self.body.get().len()

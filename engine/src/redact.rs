@@ -20,6 +20,8 @@ const SHORTEST_WORD: usize = 6;
 #[derive(Debug, Default)]
 pub struct Redactor {
     needles: BTreeSet<String>,
+    /// Those that no exception applies to.
+    certain: BTreeSet<String>,
 }
 
 /// The values of the Secrets among `objects`.
@@ -56,7 +58,8 @@ pub fn redact_secrets<'a>(failure: Failure, objects: impl IntoIterator<Item = &'
     Failure { cause: redactor.redact(&failure.cause), ..failure }
 }
 
-/// Whether `text` has a secret of the revision that is too long to be there by chance.
+/// Whether `text` has a looked-up secret of the revision, or another that is too long to be there by
+/// chance.
 pub(crate) fn reveals(text: &str, revision: &Revision) -> bool {
     let mut redactor = Redactor::default();
     redactor.add_revision(revision);
@@ -70,6 +73,9 @@ impl Redactor {
     pub(crate) fn add_revision(&mut self, revision: &Revision) {
         secret_values(&revision.objects).iter().for_each(|value| self.add(value));
         revision.secret_parts.iter().for_each(|part| self.add(part.as_bytes()));
+        let mut looked_up = Self::default();
+        revision.secrets.iter().for_each(|secret| looked_up.add(secret.as_bytes()));
+        self.certain.extend(looked_up.needles);
     }
 
     pub fn add(&mut self, secret: &[u8]) {
@@ -110,6 +116,10 @@ impl Redactor {
         self.redact_from(0, text)
     }
 
+    pub(crate) fn redact_looked_up(&self, text: &str) -> String {
+        self.redact_from(usize::MAX, text)
+    }
+
     /// For names of fields and other values, where a short secret such as `data` is mere chance.
     pub(crate) fn redact_long(&self, text: &str) -> String {
         self.redact_from(SHORTEST_PART, text)
@@ -117,7 +127,12 @@ impl Redactor {
 
     fn redact_from(&self, shortest: usize, text: &str) -> String {
         let mut hidden = vec![false; text.len()];
-        for needle in self.needles.iter().filter(|needle| (shortest..=text.len()).contains(&needle.len())) {
+        for needle in self
+            .needles
+            .iter()
+            .filter(|needle| (shortest..=text.len()).contains(&needle.len()))
+            .chain(&self.certain)
+        {
             for (start, _) in text.match_indices(needle) {
                 hidden[start..start + needle.len()].fill(true);
             }

@@ -28,6 +28,8 @@ const TREE: Files = &[
          deep: er: {apiVersion: \"v1\", kind: \"Secret\", metadata: name: stage, data: a: base64.Encode(null, text)}\nstage: string\n",
     ),
     ("envs/prod/prod.cue", "\u{feff}package app\r\nstage: \"prod\"\r\n"),
+    ("envs/prod/_old.cue", "package old"),
+    ("envs/prod/debug.cue", "@if(debug)\npackage debug"),
     ("envs/dev/dev.cue", "package app\nstage: \"dev\"\n"),
 ];
 

@@ -15,16 +15,17 @@ use crate::sources::refused;
 const TREE: Files = &[
     (
         "base/kustomization.yaml",
-        "resources: [web.yaml]\nconfigMapGenerator:\n- {name: settings, literals: ['text=${Text}'], envs: [a.env], files: [start.sh]}\n",
+        "resources: [web.yaml]\nconfigMapGenerator:\n- {name: settings, literals: ['text=${Text}'], envs: [a.env], files: [start.sh, index.html]}\n",
     ),
     ("base/a.env", "# comment\nzip=${Zip}\nplain=\"quoted\"\n"),
+    ("base/index.html", "<!DOCTYPE html>${Zip}"),
     ("base/start.sh", "serve --port ${Port} ${!HOME}\n"),
     (
         "base/web.yaml",
-        "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web, annotations: {answer: yes}}\nspec:\n  selector: {matchLabels: {app: web}}\n  \
+        "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web, annotations: {answer: yes, version: 1.10, account: 012345670123}}\nspec:\n  selector: {matchLabels: {app: web}}\n  \
          template:\n    metadata: {labels: {app: web}}\n    spec:\n      containers:\n      - name: app\n        image: app:1\n        \
          ports: [{containerPort: ${Port}}]\n        env: [{name: PORT, value: '${Port}'}, {name: ZIP, value: '${Zip}'}]\n        \
-         envFrom: [{configMapRef: {name: settings}}]\n",
+         envFrom: [{configMapRef: {name: settings}}]\n      volumes: [{name: a, configMap: {name: settings, defaultMode: 0755}}]\n",
     ),
     (
         "debug/kustomization.yaml",
@@ -152,6 +153,16 @@ fn errors_name_the_file_and_nothing_outside_the_source_is_reached() {
             &["must be a URL that starts with https://"],
         ),
         ("transformers: [a.yaml]", transformer, &["app/a.yaml: ", "must be a URL that starts with https://"]),
+        (
+            "transformers: [a.yaml]",
+            &format!("{{kind: List, items: [{transformer}]}}"),
+            &["must be a URL that starts with https://"],
+        ),
+        (
+            "resources: [a.yaml]",
+            "kind: A\ndata: ${V}\nkind: B",
+            &["app/a.yaml: document 1, line 3", "`---` missing"],
+        ),
         ("helmCharts: [{name: a}]", "", &["Use AWS::EKS::HelmRelease"]),
         ("replicas: [{name: '${V}', count: 1}]", "", &["name *** does not match"]),
     ] {

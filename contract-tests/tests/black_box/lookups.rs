@@ -200,3 +200,16 @@ fn a_value_is_looked_up_again_only_when_the_manifest_is_rendered_again() {
     app.update(&with(json!({"TimeoutSeconds": 99}))).succeeded();
     assert_eq!(value(), "one");
 }
+
+#[test]
+fn a_short_secret_shows_in_no_output_and_in_no_name() {
+    let world = World::default();
+    let lookups = json!({"Password": {"Secret": world.put_secret("db", "hunter2")}});
+    let (mut web, outputs) = (world.resource("Web"), json!([{"Object": "cm/a", "JsonPath": "{.data.key}"}]));
+    let documents = [config_map("a", "${Password}"), config_map("b-${Password}", "one")];
+    let with = |properties| world.manifest_with(&[&documents[0], &documents[1]], properties);
+    web.create(&with(json!({"Lookups": lookups, "Outputs": outputs})))
+        .failed("InvalidRequest", &["would show a Secret's value"]);
+    world.kubectl("delete configmap/b-hunter2", "");
+    assert_eq!(web.drift(), ["ConfigMap @/b-***: deleted"]);
+}

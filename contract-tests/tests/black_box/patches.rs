@@ -87,9 +87,15 @@ fn a_patch_that_matches_nothing_or_does_not_fit_is_refused_before_any_write() {
         (json!({"Patch": "data: {}", "Target": {"Name": "("}}), "is not a regular expression"),
         (json!({"Patch": "a: b\n c: d"}), "Patches[0]: document 1, line 2"),
         (json!({"Patch": "$patch: delete", "Target": {}}), "removed every object"),
+        (
+            json!({"Patch": "metadata: {annotations: {config.kubernetes.io/local-config: 'true'}}", "Target": {}}),
+            "has dropped an object",
+        ),
     ] {
         let properties = world.manifest_with(&[&config_map("a", "one")], json!({"Patches": [patch]}));
         world.resource("Web").create(&properties).failed("InvalidRequest", &[expected]);
     }
+    let emptied = world.chart(&[], json!({"Patches": [{"Patch": "$patch: delete", "Target": {}}]}));
+    world.release("App").create(&emptied).failed("InvalidRequest", &["removed every object"]);
     assert_eq!(world.writes(), []);
 }

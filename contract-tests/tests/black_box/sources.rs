@@ -1,6 +1,7 @@
 //! Where a manifest comes from.
 
 use std::fs;
+use std::io::Read;
 
 use cfn_eks_contract_tests::sources::*;
 use cfn_eks_contract_tests::yaml::*;
@@ -279,6 +280,26 @@ fn a_bad_source_is_named_and_changes_nothing() {
         (archive("up.tgz", &[("a.yaml", &a)]), json!({"Path": "../.."}), "leaves the source"),
         (world.serve("out.zip", zip(&[("../a.yaml", &a)])), json!({}), "leaves its folder"),
         (world.serve("link.zip", zip(&[("a.yaml", "-> ../a")])), json!({}), "is a link that leaves"),
+        (
+            archive("gap.tgz", &[("a.yaml", &a), ("b", "-> none")]),
+            json!({}),
+            "b is a submodule, or a link that leads nowhere",
+        ),
+        (
+            world.serve("crc.tgz", damaged(tgz(&[("a.yaml", &a)]), |archive| archive.len() - 6)),
+            json!({}),
+            "checksum",
+        ),
+        (
+            world.serve(
+                "crc.zip",
+                damaged(zip(&[("a.yaml", &a)]), |archive| {
+                    archive.windows(4).position(|mark| mark == b"PK\x01\x02").unwrap() + 16
+                }),
+            ),
+            json!({}),
+            "checksum",
+        ),
         (archive("bomb.tgz", &bomb), json!({}), "limit of 256 MiB"),
         ("https://charts.example/endless".into(), json!({}), "limit of 64 MiB"),
         ("https://charts.example/@-missing".into(), json!({}), "404"),
@@ -348,4 +369,38 @@ fn a_manifest_of_10_mb_is_deployed_within_the_memory_limit() {
     assert!(world.exists("configmap/c499"));
     println!("peak memory: {} MiB", world.function.peak_memory() >> 20);
     assert!((1..200 << 20).contains(&world.function.peak_memory()), "{}", world.function.peak_memory());
+}
+
+fn damaged(mut archive: Vec<u8>, place: impl Fn(&[u8]) -> usize) -> Vec<u8> {
+    let place = place(&archive);
+    archive[place] ^= 1;
+    archive
+}
+
+#[test]
+fn an_archive_is_read_whole_whatever_its_order_links_and_packing() {
+    let world = World::default();
+    let (a, b) = (config_map("a", "one"), config_map("b", "two"));
+    let mut files = [
+        ("envs/prod", "-> ../common"),
+        ("common/shared", "-> ../shared"),
+        ("common/a.yaml", &a),
+        ("shared/b.yaml", &b),
+        ("unused", "-> none"),
+    ];
+    for _ in 0..files.len() {
+        files.rotate_left(1);
+        assert_eq!(
+            deployed(&world, &world.serve("a.zip", zip(&files)), json!({"Path": "envs/prod"})),
+            "a=one b=two"
+        );
+    }
+    let mut tar = Vec::new();
+    flate2::read::GzDecoder::new(&*tgz(&files)).read_to_end(&mut tar).unwrap();
+    let mut packed = Vec::new();
+    for block in tar.chunks(512) {
+        flate2::read::GzEncoder::new(block, flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
+    }
+    packed.extend([0; 512]);
+    assert_eq!(deployed(&world, &world.serve("a.tgz", packed), json!({"Path": "envs/prod"})), "a=one b=two");
 }

@@ -17,17 +17,23 @@ pub(super) struct Converter<'a> {
     tokens: &'a Tokens<'a>,
     /// `yes`, `on` and the like are booleans.
     is_yaml_1_1: bool,
+    /// Goes around the text of a number, in place of its value.
+    number_marker: Option<&'a str>,
     /// All text so far. The parser's own count does not know how long the values are.
     bytes: usize,
 }
 
 impl<'a> Converter<'a> {
     pub fn new(tokens: &'a Tokens<'a>) -> Self {
-        Self { tokens, is_yaml_1_1: true, bytes: 0 }
+        Self { tokens, is_yaml_1_1: true, number_marker: None, bytes: 0 }
     }
 
     pub fn as_kustomize(tokens: &'a Tokens<'a>) -> Self {
         Self { is_yaml_1_1: false, ..Self::new(tokens) }
+    }
+
+    pub fn marking_numbers(self, marker: &'a str) -> Self {
+        Self { number_marker: Some(marker), ..self }
     }
 
     pub fn value(&mut self, node: &Node) -> Result<Value, Misread> {
@@ -68,6 +74,9 @@ impl<'a> Converter<'a> {
             }
             (None, Cow::Borrowed(text)) if plain => match resolve_plain(text) {
                 Some(Value::Bool(_)) if !self.is_yaml_1_1 && text.len() < "true".len() => Ok(text.into()),
+                Some(Value::Number(_)) if let Some(marker) = self.number_marker => {
+                    Ok(format!("{marker}<{text}>{marker}").into())
+                }
                 other => other.ok_or(Problem::NotFinite),
             },
             (None, Cow::Owned(text)) if plain => Ok(self.tokens.typed(written).unwrap_or(text.into())),

@@ -5,6 +5,8 @@ use serde_json::Value;
 use super::convert::Converter;
 use super::substitution::{self, Tokens};
 use super::{Problem, Substitutions};
+use crate::digest::digest;
+use crate::json::to_yaml_safe;
 use crate::yaml::{self, Located};
 
 /// A text whose placeholders have been swapped for tokens. Any part of it can be filled in, as YAML
@@ -40,20 +42,32 @@ impl<'a> Template<'a> {
     }
 
     pub fn fill_yaml(&self, part: &str) -> Result<Vec<Value>, Located<Problem>> {
-        documents(part, &self.tokens).map_err(|problem| problem.explained_by(part))
+        documents(part, Converter::as_kustomize(&self.tokens)).map_err(|problem| problem.explained_by(part))
+    }
+
+    /// The same as YAML text, in which a number such as `1.10` or `0755` is still as it was written. Only
+    /// the reader knows whether it is one.
+    pub fn fill_to_yaml(&self, part: &str) -> Result<String, Located<Problem>> {
+        let marker = digest(part);
+        let documents = documents(part, Converter::as_kustomize(&self.tokens).marking_numbers(&marker))
+            .map_err(|problem| problem.explained_by(part))?;
+        let text: String =
+            documents.iter().map(|document| format!("---\n{}\n", to_yaml_safe(document))).collect();
+        Ok(text.replace(&format!("\"{marker}<"), " ").replace(&format!(">{marker}\""), " "))
     }
 
     /// The same documents, with the tokens still in their strings.
     pub fn unfilled(&self, part: &str) -> Result<Vec<Value>, Located<Problem>> {
-        documents(part, &substitution::mask("", &Substitutions::default()).1)
+        documents(part, Converter::as_kustomize(&substitution::mask("", &Substitutions::default()).1))
     }
 }
 
-fn documents(text: &str, tokens: &Tokens) -> Result<Vec<Value>, Located<Problem>> {
-    let (mut converter, mut documents) = (Converter::as_kustomize(tokens), Vec::new());
+fn documents(text: &str, mut converter: Converter) -> Result<Vec<Value>, Located<Problem>> {
+    let mut documents = Vec::new();
     yaml::documents(text, |yaml::Document { number, root }| {
-        let value =
-            converter.value(&root).map_err(|(line, problem)| Located { document: number, line, problem })?;
+        let value = super::refuse_run_together(&root)
+            .and_then(|()| converter.value(&root))
+            .map_err(|(line, problem)| Located { document: number, line, problem })?;
         documents.push(value);
         Ok::<_, Located<Problem>>(())
     })?;

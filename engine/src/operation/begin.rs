@@ -58,7 +58,8 @@ impl Resource {
             let Rendered { objects, inputs, secrets } = render().await?;
             let objects = self.place(objects, &desired.namespace, &[]).await?;
             Ok(Revision {
-                secret_parts: [redact::secret_parts(&objects, &inputs), secrets].concat(),
+                secret_parts: redact::secret_parts(&objects, &inputs),
+                secrets,
                 objects,
                 ..Revision::default()
             })

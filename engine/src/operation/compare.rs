@@ -92,9 +92,13 @@ impl Resource {
         while let Some((object, result)) = results.next().await {
             compared += 1;
             match result {
-                Ok(fields) => drift.lines.extend(
-                    fields.iter().map(|field| format!("{}: {}", object.id, redactor.redact_long(field))),
-                ),
+                Ok(fields) => drift.lines.extend(fields.iter().map(|field| {
+                    format!(
+                        "{}: {}",
+                        redactor.redact_looked_up(&object.id.to_string()),
+                        redactor.redact_long(field)
+                    )
+                })),
                 Err(Stop::Failed(failure) | Stop::OutOfTime(failure)) => {
                     drift.gap = drift.gap.take().or(Some(failure))
                 }

@@ -219,6 +219,9 @@ impl Operation {
         if !record.operation.notes.is_empty() {
             let notes = record.operation.notes.iter().map(String::as_str).collect::<Vec<_>>().join(". ");
             report.notes = self.redacted(Failure::new(FailureKind::Invalid, notes)).await.message();
+            for object in &mut report.unrestored {
+                *object = self.redacted(Failure::new(FailureKind::Invalid, &*object)).await.cause;
+            }
         }
         Progress::Succeeded(report)
     }

@@ -204,6 +204,9 @@ pub(crate) struct Revision {
     pub objects: Vec<Object>,
     /// Values to redact besides those of the Secrets among `objects`.
     pub secret_parts: Vec<String>,
+    /// Values that were looked up as secrets, which are hidden even where they look public.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub helm: Option<HelmRevision>,
 }

@@ -41,6 +41,7 @@ impl Tree {
 
     pub fn in_folder(folder: &Path, unpacker: &Unpacker, scratch: &Path) -> Result<Self, Failure> {
         let (root, copy) = (chart_in(folder)?, scratch.join("definitions"));
+        unpacker.check_whole(&root)?;
         let has_definitions = visit(unpacker, &root, &copy, 0)?;
         Ok(Self { root, definitions: has_definitions.then_some(copy) })
     }

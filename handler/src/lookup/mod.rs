@@ -9,7 +9,7 @@ use cfn_eks_engine::Failure;
 use cfn_eks_engine::manifest::{Substitutions, Template};
 use cfn_eks_schema::Lookup;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::aws;
 use crate::invocation::Invocation;
@@ -112,14 +112,15 @@ impl Looker<'_> {
 }
 
 fn member(text: &str, key: &str) -> Result<String, String> {
-    let Ok(Value::Object(mut members)) = serde_json::from_str(text) else {
-        return Err("is not a JSON object, so it has no JsonKey".into());
-    };
-    match members.remove(key) {
-        Some(Value::String(text)) => Ok(text),
-        Some(other) => Ok(other.to_string()),
-        None => Err(format!("has no key {key}")),
-    }
+    let members: BTreeMap<String, &RawValue> =
+        serde_json::from_str(text).map_err(|_| "is not a JSON object, so it has no JsonKey")?;
+    let written = members
+        .get(key)
+        .map(|value| value.get())
+        .filter(|written| *written != "null")
+        .ok_or_else(|| format!("has no key {key}"))?;
+    // Anything but a string stays as it is written, so that 1.10 keeps its zero.
+    Ok(serde_json::from_str(written).unwrap_or_else(|_| written.to_owned()))
 }
 
 fn region_of<'a>(invocation: &'a Invocation<'_>, id: &'a str) -> &'a str {

@@ -55,13 +55,9 @@ pub(crate) async fn manifest(
         }
         (None, None) => Vec::new(),
     };
-    let had_objects = !written.is_empty();
     let mut slots: Vec<Option<Written>> = written.into_iter().map(Some).collect();
     patcher.apply(&mut slots).await?;
-    let objects: Vec<Written> = slots.into_iter().flatten().collect();
-    if had_objects && objects.is_empty() {
-        return Err(invalid("Patches have removed every object"));
-    }
+    let objects = slots.into_iter().flatten().collect();
     Ok(Rendered {
         objects,
         inputs: names.given().map(|(_, value)| value.clone()).collect(),
@@ -93,8 +89,10 @@ impl Workshop<'_> {
         let folder = chosen.parent().filter(|_| kustomize::is_kustomization(chosen)).unwrap_or(chosen);
         let files = children(folder);
         if files.iter().any(|file| kustomize::is_kustomization(file)) {
-            kustomize::build(self, root, folder).await
-        } else if files.iter().any(|file| cue::is_source(file)) {
+            return kustomize::build(self, root, folder).await;
+        }
+        self.unpacker.check_whole(chosen)?;
+        if files.iter().any(|file| cue::is_source(file)) {
             cue::export(self, root, folder).await
         } else {
             plain::tree(root, chosen, &self.names.substitutions)
@@ -102,8 +100,8 @@ impl Workshop<'_> {
     }
 }
 
-/// The folder in the scratch folder that the source goes to.
-const SOURCE: &str = "source";
+/// The folder in the scratch folder that the source goes to. Its name is cut out of messages.
+const SOURCE: &str = "cfn-eks-source";
 
 /// A path as the user knows it.
 fn relative(root: &Path, path: &Path) -> String {

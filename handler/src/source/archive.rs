@@ -3,14 +3,15 @@
 //! A link becomes a copy of its target. So no program that reads the folder can be led out of it, or
 //! round in circles.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read};
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cfn_eks_engine::Failure;
-use flate2::read::GzDecoder;
+use flate2::read::MultiGzDecoder;
 
 use super::invalid;
 
@@ -18,7 +19,7 @@ const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 /// What an entry costs at least, which also limits their number.
 const BLOCK: u64 = 4096;
 /// How often a link may lead to another.
-const LINK_DEPTH: usize = 4;
+const LINK_DEPTH: usize = 8;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ArchiveError {
@@ -30,6 +31,8 @@ pub(crate) enum ArchiveError {
     LinkEscapes(String),
     #[error("its entry {0} is a device or a pipe")]
     NotAFile(String),
+    #[error("{0} is a submodule, or a link that leads nowhere")]
+    Gap(String),
     #[error("it exceeds the limit of 256 MiB when unpacked")]
     TooLarge,
     #[error("it cannot be unpacked: {0}")]
@@ -75,6 +78,8 @@ impl Link {
 #[derive(Clone, Default)]
 pub(crate) struct Unpacker {
     bytes: Arc<AtomicU64>,
+    /// Links that lead nowhere, and submodules.
+    gaps: Arc<Mutex<BTreeSet<PathBuf>>>,
 }
 
 impl Unpacker {
@@ -107,8 +112,12 @@ impl Unpacker {
         let path = folder.join(inside(name)?);
         self.charge(size)?;
         path.parent().into_iter().try_for_each(fs::create_dir_all)?;
-        io::copy(&mut content.take(size), &mut File::create(path)?)?;
-        Ok(())
+        // A zip's checksum is verified only by a read past the end.
+        if io::copy(&mut content.take(size + 1), &mut File::create(path)?)? == size {
+            Ok(())
+        } else {
+            Err(io::Error::other(format!("{name} is not of its stated size")).into())
+        }
     }
 
     pub fn charge(&self, size: u64) -> Result<(), ArchiveError> {
@@ -120,25 +129,64 @@ impl Unpacker {
         }
     }
 
-    /// A link that leads nowhere, or to a folder that it is in, is left out.
+    /// Links first whose targets are whole, so that the order of the entries does not matter.
     pub fn copy_links(&self, folder: &Path, mut links: Vec<Link>) -> Result<(), ArchiveError> {
+        // Such a link leads to no file that is not there anyway.
         links.retain(|link| !link.path.starts_with(&link.target));
         for _ in 0..LINK_DEPTH {
-            // Files first, since a linked folder may hold links to them.
-            links.sort_by_cached_key(|link| folder.join(&link.target).is_dir());
-            for link in links.extract_if(.., |link| folder.join(&link.target).exists()) {
-                let target = folder.join(&link.target);
-                for file in files_in(&target) {
-                    let copy: PathBuf = folder
-                        .join(&link.path)
-                        .iter()
-                        .chain(file.strip_prefix(&target).unwrap_or(&file))
-                        .collect();
-                    self.charge(file.metadata()?.len())?;
-                    copy.parent().into_iter().try_for_each(fs::create_dir_all)?;
-                    fs::hard_link(file, copy)?;
-                }
-            }
+            let pending: BTreeSet<PathBuf> = links.iter().map(|link| link.path.clone()).collect();
+            let is_whole = |link: &mut Link| {
+                let has_link_inside = pending
+                    .range(link.target.clone()..)
+                    .next()
+                    .is_some_and(|next| next.starts_with(&link.target));
+                !has_link_inside && !link.target.ancestors().any(|above| pending.contains(above))
+            };
+            links
+                .extract_if(.., is_whole)
+                .try_for_each(|link| self.copy(&folder.join(link.target), &folder.join(link.path)))?;
+        }
+        links.into_iter().for_each(|link| self.note_gap(folder.join(link.path)));
+        Ok(())
+    }
+
+    pub fn note_gap(&self, path: PathBuf) {
+        self.gaps().insert(path);
+    }
+
+    /// For a reader that takes whatever is in the folder, and would miss what is not.
+    pub fn check_whole(&self, folder: &Path) -> Result<(), ArchiveError> {
+        let first = self
+            .gaps_in(folder)
+            .into_iter()
+            .find(|gap| !gap.iter().any(|name| name.to_string_lossy().starts_with('.')));
+        first.map_or(Ok(()), |gap| Err(ArchiveError::Gap(gap.display().to_string())))
+    }
+
+    fn gaps(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
+        self.gaps.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn gaps_in(&self, folder: &Path) -> Vec<PathBuf> {
+        self.gaps()
+            .range(folder.to_owned()..)
+            .map_while(|gap| Some(gap.strip_prefix(folder).ok()?.to_owned()))
+            .collect()
+    }
+
+    fn copy(&self, target: &Path, link: &Path) -> Result<(), ArchiveError> {
+        if !target.exists() {
+            self.note_gap(link.to_owned());
+            return Ok(());
+        }
+        for gap in self.gaps_in(target) {
+            self.charge(0).map(|()| self.note_gap(link.join(gap)))?;
+        }
+        for file in files_in(target) {
+            let copy: PathBuf = link.iter().chain(file.strip_prefix(target).unwrap_or(&file)).collect();
+            self.charge(file.metadata()?.len())?;
+            copy.parent().into_iter().try_for_each(fs::create_dir_all)?;
+            fs::hard_link(file, copy)?;
         }
         Ok(())
     }
@@ -146,7 +194,7 @@ impl Unpacker {
     fn unpack_tgz(&self, archive: &[u8], folder: &Path) -> Result<Vec<Link>, ArchiveError> {
         // The tar reader holds a long name or an extended header in memory, whatever its size.
         let (mut tar, mut links) =
-            (tar::Archive::new(GzDecoder::new(archive).take(MAX_UNPACKED_BYTES)), Vec::new());
+            (tar::Archive::new(MultiGzDecoder::new(archive).take(MAX_UNPACKED_BYTES)), Vec::new());
         for entry in tar.entries()? {
             let mut entry = entry?;
             let (name, kind) =
@@ -163,9 +211,15 @@ impl Unpacker {
                 });
             } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
                 return Err(ArchiveError::NotAFile(name));
+            } else {
+                self.charge(0)?;
             }
         }
-        Ok(links)
+        // The checksum comes last. BSD tar pads the file after it.
+        match io::copy(&mut tar.into_inner(), &mut io::sink()) {
+            Err(error) if error.to_string() != "invalid gzip header" => Err(error.into()),
+            _ => Ok(links),
+        }
     }
 
     fn unpack_zip(&self, archive: &[u8], folder: &Path) -> Result<Vec<Link>, ArchiveError> {

@@ -245,7 +245,7 @@ impl Resource {
         let objects = self.place(written, &desired.namespace, &definitions).await?;
         let (hook_secrets, inputs) = (release.hook_secrets(), chart.inputs());
         let mut secret_parts = redact::secret_parts(&objects, &inputs);
-        secret_parts.extend(redact::secret_parts(&hook_secrets, &inputs).into_iter().chain(chart.secrets()));
+        secret_parts.extend(redact::secret_parts(&hook_secrets, &inputs));
         secret_parts.extend(
             redact::secret_values(&hook_secrets).iter().map(|value| String::from_utf8_lossy(value).into()),
         );
@@ -255,7 +255,13 @@ impl Resource {
             skip_hooks: options.skip_hooks,
             max_history: options.max_history,
         };
-        Ok(Revision { objects, secret_parts, helm: Some(helm), ..Revision::default() })
+        Ok(Revision {
+            objects,
+            secret_parts,
+            secrets: chart.secrets(),
+            helm: Some(helm),
+            ..Revision::default()
+        })
     }
 
     async fn check_hooks(&self, release: &ReleaseName, hooks: &[Hook]) -> Result<(), Failure> {

@@ -44,8 +44,8 @@ impl Resource {
         let revision = Revision {
             properties: imported.properties.clone(),
             objects,
-            secret_parts: Vec::new(),
             helm: Some(helm),
+            ..Revision::default()
         };
         self.store.save(None, record, Some(&revision)).await.map(|_| true)
     }

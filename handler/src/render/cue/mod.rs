@@ -2,8 +2,9 @@
 
 mod tags;
 
+use std::collections::HashSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cfn_eks_engine::manifest::{self, Written};
 use cfn_eks_engine::{Failure, to_yaml_safe};
@@ -28,16 +29,17 @@ pub(super) async fn export(
     let read = |path: &Path| source::text(&relative(root, path), fs::read(path).map_err(scratch_failure)?);
 
     // An instance is the package's files in its folder and in those above it, up to the module's.
-    let mut package = None;
-    for path in above()
-        .take_while(|above| above.starts_with(module))
-        .flat_map(children)
-        .filter(|path| is_source(path))
-    {
+    let mut packages = HashSet::new();
+    let is_read = |path: &PathBuf| {
+        is_source(path)
+            && !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(['_', '.']))
+    };
+    for path in above().take_while(|above| above.starts_with(module)).flat_map(children).filter(is_read) {
         let text = read(&path)?;
-        if let Some(name) = tags::package(&text)
-            && *package.get_or_insert_with(|| name.to_owned()) == name
-        {
+        let package = tags::package(&text).map(String::from);
+        // cue may leave a file of another package out, so any of the folder's may be the one.
+        packages.extend(package.clone().filter(|_| path.parent() == Some(folder)));
+        if package.is_some_and(|package| packages.contains(&package)) {
             let filled = tags::fill(&text, &workshop.names.given().collect())
                 .map_err(|error| invalid(format!("{}, {error}", relative(root, &path))))?;
             program::write(&path, filled)?;

@@ -29,10 +29,12 @@ enum Frame {
 }
 
 pub(super) fn package(text: &str) -> Option<&str> {
-    let clause = text
-        .lines()
-        .find_map(|line| line.trim_start_matches('\u{feff}').trim_start().strip_prefix("package "))?;
-    clause.split_whitespace().next()
+    let code =
+        text.trim_start_matches('\u{feff}').lines().map(|line| line.split("//").next().unwrap_or(line));
+    code.flat_map(|line| line.split([' ', '\t', ',']))
+        .filter(|word| !word.is_empty())
+        .skip_while(|word| *word != "package")
+        .nth(1)
 }
 
 pub(super) fn fill(text: &str, values: &BTreeMap<&String, &String>) -> Result<String, WrongType> {

@@ -81,19 +81,23 @@ impl Preparation<'_> {
             }));
             return Ok(());
         }
-        let text = match source::text("it", fs::read(&task.path).map_err(scratch_failure)?) {
-            Err(_) if task.role == Role::Text => return Ok(()),
-            other => other?,
+        let content = fs::read(&task.path).map_err(scratch_failure)?;
+        let text = match task.role {
+            Role::Text => String::from_utf8(content).unwrap_or_default(),
+            _ => source::text("it", content)?,
         };
         let template = Template::new(&text, &self.workshop.names.substitutions);
         let prepared = match task.role {
             // A folder of transformers has their configurations as its resources.
-            Role::Yaml if text.contains("builtin") => {
-                self.configuration(task, &template, template.masked(), true)?
+            Role::Yaml
+                if text.contains("builtin")
+                    && template.unfilled(template.masked()).iter().flatten().any(is_built_in) =>
+            {
+                self.configuration(task, &template, template.masked())?
             }
-            Role::Configuration => self.configuration(task, &template, template.masked(), false)?,
+            Role::Configuration => self.configuration(task, &template, template.masked())?,
             _ if template.is_literal() => None,
-            Role::Yaml => Some(as_text(&template.fill_yaml(template.masked()).map_err(misread)?)),
+            Role::Yaml => Some(template.fill_to_yaml(template.masked()).map_err(misread)?),
             _ => Some(template.fill_text(template.masked()).map_err(misread)?),
         };
         prepared.map_or(Ok(()), |prepared| program::write(&task.path, prepared))
@@ -105,15 +109,10 @@ impl Preparation<'_> {
         task: &Task,
         template: &Template,
         part: &str,
-        only_built_in: bool,
     ) -> Result<Option<String>, Failure> {
         let (unfilled, mut filled) =
             (template.unfilled(part).map_err(misread)?, template.fill_yaml(part).map_err(misread)?);
-        for (unfilled, filled) in unfilled
-            .iter()
-            .zip(&mut filled)
-            .filter(|(_, filled)| !only_built_in || filled["apiVersion"] == "builtin")
-        {
+        for (unfilled, filled) in unfilled.iter().zip(&mut filled) {
             self.visit(task, template, "", unfilled, filled)?;
         }
         Ok((filled != unfilled || !template.is_literal()).then(|| as_text(&filled)))
@@ -136,6 +135,8 @@ impl Preparation<'_> {
             (Value::Object(unfilled), Value::Object(members)) => {
                 for (key, member) in members.iter_mut() {
                     let field = format!("{field}.{}", key.to_uppercase().to_lowercase());
+                    // Each item of a List is a configuration.
+                    let field = if field == ".items" { String::new() } else { field };
                     let unfilled = unfilled.get(key).cloned().unwrap_or_else(|| member.clone());
                     self.visit(task, template, &field, &unfilled, member)?;
                 }
@@ -165,7 +166,7 @@ impl Preparation<'_> {
         let field = field.trim_start_matches(".configmapgenerator").trim_start_matches(".secretgenerator");
         Ok(match field {
             ".generators" | ".transformers" | ".validators" if is_inline => {
-                self.configuration(task, template, unfilled, false)?.unwrap_or(filled.into())
+                self.configuration(task, template, unfilled)?.unwrap_or(filled.into())
             }
             ".generators" | ".transformers" | ".validators" => {
                 self.follow(task, filled, Role::Configuration)?
@@ -182,7 +183,7 @@ impl Preparation<'_> {
                 if unfilled == filled {
                     filled.into()
                 } else {
-                    as_text(&template.fill_yaml(unfilled).map_err(misread)?)
+                    template.fill_to_yaml(unfilled).map_err(misread)?
                 }
             }
             ".resources"
@@ -297,6 +298,11 @@ impl Preparation<'_> {
         }
         Ok(())
     }
+}
+
+fn is_built_in(document: &Value) -> bool {
+    document["apiVersion"] == "builtin"
+        || [document, &document["items"]].into_iter().filter_map(Value::as_array).flatten().any(is_built_in)
 }
 
 /// kustomize takes one pair of quotes off a value, which must not be the value's own.

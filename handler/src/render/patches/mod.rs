@@ -45,7 +45,10 @@ impl<'a> Patcher<'a> {
 
     /// Returns the places of the objects that it has changed or removed.
     pub async fn apply(&self, objects: &mut [Option<Written>]) -> Result<HashSet<usize>, Failure> {
-        let mut changed = HashSet::new();
+        // A hook alone is no application.
+        let has_objects =
+            |objects: &[Option<Written>]| objects.iter().flatten().any(|written| !written.object.is_hook());
+        let (had_objects, mut changed) = (has_objects(objects), HashSet::new());
         for edit in &self.edits {
             let is_target = |place: &usize| {
                 objects[*place]
@@ -71,6 +74,9 @@ impl<'a> Patcher<'a> {
                     .map_err(|failure| self.names.redact_all(failure).within(&edit.label))?;
             }
         }
+        if had_objects && !has_objects(objects) {
+            return Err(invalid("Patches have removed every object"));
+        }
         Ok(changed)
     }
 }
@@ -92,8 +98,10 @@ impl Edit {
             manifest::redact_secrets(failure, given.iter().map(|written| &written.object))
         })?;
         let patched = manifest::read_output("the result", &output)?;
-        if !patched.is_empty() && patched.len() != batch.len() {
-            return Err(invalid("it removes some of its objects and not others"));
+        if patched.len() != if self.patch["$patch"] == "delete" { 0 } else { batch.len() } {
+            return Err(invalid(
+                "kustomize has dropped an object, as it does with one that is annotated config.kubernetes.io/local-config",
+            ));
         }
         let mut patched = patched.into_iter();
         for place in batch {

@@ -74,12 +74,17 @@ fn write_files(
             ObjectRef::Commit(commit) => open.push((commit.tree(), name, kind)),
             ObjectRef::Tree(tree) => {
                 unpacker.charge(name.len() as u64)?;
-                // A submodule's files are in another repository.
-                let entries = tree.entries.iter().filter(|entry| !entry.mode.is_commit());
                 let prefix = if name.is_empty() { name } else { name + "/" };
-                open.extend(entries.map(|entry| {
-                    (entry.oid.to_owned(), format!("{prefix}{}", entry.filename), entry.mode.kind())
-                }));
+                for entry in &tree.entries {
+                    let name = format!("{prefix}{}", entry.filename);
+                    match entry.mode.kind() {
+                        // A submodule's files are in another repository.
+                        EntryKind::Commit => {
+                            unpacker.charge(0).map(|()| unpacker.note_gap(folder.join(name)))?
+                        }
+                        kind => open.push((entry.oid.to_owned(), name, kind)),
+                    }
+                }
             }
             ObjectRef::Blob(blob) if kind == EntryKind::Link => {
                 unpacker.charge(blob.data.len() as u64)?;
