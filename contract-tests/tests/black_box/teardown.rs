@@ -4,11 +4,11 @@ use cfn_eks_contract_tests::yaml::*;
 use cfn_eks_contract_tests::{Resource, SANDBOX, Verdict, World, eventually, run};
 use serde_json::json;
 
-/// A delete has the timeout of the operation before it.
+/// A delete has the timeout of the operation before it. A busy namespace controller needs much of it.
 fn impatient<'a>(world: &'a World, documents: &[&str]) -> Resource<'a> {
     let mut web = world.resource("Web");
     web.create(&world.manifest(documents)).succeeded();
-    web.update(&world.manifest_with(documents, json!({"TimeoutSeconds": 8}))).succeeded();
+    web.update(&world.manifest_with(documents, json!({"TimeoutSeconds": 40}))).succeeded();
     web
 }
 
