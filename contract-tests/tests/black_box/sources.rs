@@ -56,16 +56,16 @@ fn https_gives_a_file_or_an_archive_and_credentials_stay_with_their_host() {
 
     let files = [
         ("app-1.0/k8s/a.yaml", a.as_str()),
-        ("app-1.0/k8s/deep/b.json", "-> ../../shared/b.yml"),
+        ("app-1.0/k8s/deep/b.json", "-> ../../parts/b.yml"),
         ("app-1.0/k8s/empty.yaml", "# nothing\n"),
         ("app-1.0/k8s/README.md", "# Not YAML: ["),
         ("app-1.0/k8s/.github/ci.yml", "on: push"),
         ("app-1.0/k8s/loop", "-> .."),
-        ("app-1.0/shared/b.yml", &b),
+        ("app-1.0/parts/b.yml", &b),
     ];
     for archive in [world.serve("all.tgz", tgz(&files)), world.serve("all.zip", zip(&files))] {
         assert_eq!(deployed(&world, &archive, json!({"Path": "k8s", "Variables": variables})), "a=one b=two");
-        assert_eq!(deployed(&world, &archive, json!({"Path": "/app-1.0/shared/b.yml"})), "b=two");
+        assert_eq!(deployed(&world, &archive, json!({"Path": "/app-1.0/parts/b.yml"})), "b=two");
     }
 
     write_files(&SANDBOX.web.folder, &[(&world.fill("@/private/b.yaml"), &b), (&world.fill("@/b.yaml"), &b)]);
@@ -383,9 +383,9 @@ fn an_archive_is_read_whole_whatever_its_order_links_and_packing() {
     let (a, b) = (config_map("a", "one"), config_map("b", "two"));
     let mut files = [
         ("envs/prod", "-> ../common"),
-        ("common/shared", "-> ../shared"),
+        ("common/parts", "-> ../parts"),
         ("common/a.yaml", &a),
-        ("shared/b.yaml", &b),
+        ("parts/b.yaml", &b),
         ("unused", "-> none"),
     ];
     for _ in 0..files.len() {
