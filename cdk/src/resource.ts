@@ -1,13 +1,13 @@
-import { Aspects, Aws, CfnResource, Fn, ResolutionTypeHint, Resource, Token, Validations } from "aws-cdk-lib/core";
-import { CfnRolePolicy } from "aws-cdk-lib/aws-iam";
+import { Aspects, CfnResource, ResolutionTypeHint, Resource, Token } from "aws-cdk-lib/core";
 import { Asset } from "aws-cdk-lib/aws-s3-assets";
-import type { Construct, IConstruct } from "constructs";
+import type { Construct } from "constructs";
 import { Checks, fail } from "./checks";
 import { ClusterAccess } from "./cluster-access";
+import { grantAssets } from "./grants";
 import { nameOf, type CommonProps } from "./props";
 import { Text } from "./text";
+import { acknowledgeMacro, typeName } from "./type-name";
 
-const GRANT_ID = "CfnEksAssets";
 const MAX_TIMEOUT_SECONDS = 43200;
 
 /** Checks the props of one type, and gives the properties that only it has. */
@@ -62,7 +62,7 @@ export abstract class KubernetesResource extends Resource {
     // Variables that only carry tokens must not make errors of the `${…}` in someone's shell script.
     const lenient = hasTokens && !props.variables && !props.lookups ? "DeclaredOnly" : undefined;
     this.resource = new CfnResource(this, "Resource", {
-      type: `${this.organisation(props)}::EKS::${type}`,
+      type: typeName(this, type, props.organisation),
       properties: {
         ...properties,
         Variables: hasTokens ? { ...props.variables, ...text.variables } : props.variables,
@@ -70,15 +70,10 @@ export abstract class KubernetesResource extends Resource {
       },
     });
 
-    if (this.resource.cfnResourceType.startsWith("AWS::")) {
-      Validations.of(this.resource).acknowledge({
-        id: "CloudFormation-Validate::F3006",
-        reason: "The CfnEks macro renames this type",
-      });
-    }
+    acknowledgeMacro(this.resource);
     // Context from the command line is text.
     if (asset && String(props.grantAssets ?? this.node.tryGetContext("cfn-eks:grantAssets")) !== "false") {
-      this.resource.node.addDependency(this.grant(asset));
+      this.resource.node.addDependency(grantAssets(this, asset.bucket.bucketArn));
     }
     // In an aspect, because the access may be defined later.
     Aspects.of(this.resource).add({
@@ -125,37 +120,6 @@ export abstract class KubernetesResource extends Resource {
     if (!Token.isUnresolved(patience) && patience > MAX_TIMEOUT_SECONDS) {
       fail(this, "failFast must be at most 12 hours");
     }
-  }
-
-  private organisation(props: CommonProps): string {
-    const organisation: unknown = props.organisation ?? this.node.tryGetContext("cfn-eks:organisation");
-    if (organisation === undefined) {
-      this.stack.addTransform("CfnEks");
-      return "AWS";
-    }
-    if (typeof organisation !== "string" || !/^[A-Za-z0-9]{2,64}$/.test(organisation)) {
-      fail(this, "the organisation must be 2 to 64 letters and digits, and no token");
-    }
-    return organisation;
-  }
-
-  /**
-   * One policy for the stack. It covers the bucket, as the CDK's own grants do, so that a changed asset
-   * does not have to wait for IAM.
-   */
-  private grant(asset: Asset): IConstruct {
-    return (
-      this.stack.node.tryFindChild(GRANT_ID) ??
-      new CfnRolePolicy(this.stack, GRANT_ID, {
-        roleName: Fn.select(1, Fn.split("/", Fn.importValue("cfn-eks-ExecutionRoleArn"))),
-        // All stacks share the role. With a shared name, deleting one would take the others' grant.
-        policyName: `cdk-assets-${Fn.select(2, Fn.split("/", Aws.STACK_ID))}`,
-        policyDocument: {
-          Version: "2012-10-17",
-          Statement: [{ Effect: "Allow", Action: "s3:GetObject", Resource: asset.bucket.arnForObjects("*") }],
-        },
-      })
-    );
   }
 }
 
