@@ -135,3 +135,30 @@ fn a_list_that_cannot_be_read_is_not_touched_and_blocks_no_delete() {
     assert_eq!(roles(&world), "[broken");
     world.kubectl(&format!("delete {OBJECT}"), "");
 }
+
+#[test]
+fn overwrite_revokes_what_was_claimed_before_it_unless_the_stack_rolls_back() {
+    for rolls_back in [false, true] {
+        let world = World::default();
+        let migrated = admin("a") + &admin("b") + NODES;
+        let _alone = alone(&world, Some(&(migrated.clone() + &admin("theirs"))));
+        let overwriting =
+            |roles: &str| world.manifest(&[&annotated(&aws_auth(roles), "cfn-eks/on-existing: overwrite")]);
+        let left =
+            || ["a", "b", "theirs", "nodes"].map(|name| roles(&world).contains(&format!("role/{name}")));
+        let (mut access, adopted) = (
+            world.resource("Access"),
+            world.manifest_with(&[&aws_auth(&migrated)], json!({"OnExisting": "Adopt"})),
+        );
+        access.create(&adopted).succeeded();
+        access.update(&overwriting(&(migrated + &admin("theirs")))).succeeded();
+        if rolls_back {
+            access.roll_back(&adopted).succeeded();
+        } else {
+            access.update(&overwriting(&(admin("a") + &admin("theirs")))).succeeded();
+            assert_eq!(left(), [true, false, true, true]);
+        }
+        access.delete().succeeded();
+        assert_eq!(left(), [rolls_back, rolls_back, true, true]);
+    }
+}

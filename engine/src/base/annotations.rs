@@ -4,8 +4,12 @@ pub const PREFIX: &str = "cfn-eks/";
 
 /// `keep` or `delete`.
 pub const ON_REMOVE: &str = "cfn-eks/on-remove";
-/// `adopt` or `patch`, in place of the resource's `OnExisting`.
+/// `adopt`, `overwrite` or `patch`, in place of the resource's `OnExisting`.
 pub const ON_EXISTING: &str = "cfn-eks/on-existing";
+/// The value of [`ON_EXISTING`] that adopts, and goes on to count as no `Adopt` for what was adopted without it.
+pub const OVERWRITE: &str = "overwrite";
+/// `false` keeps the object when it leaves the manifest.
+pub const PRUNE: &str = "cfn-eks/prune";
 /// `recreate`.
 pub const ON_IMMUTABLE: &str = "cfn-eks/on-immutable";
 /// `false` leaves the object out of the wait.
@@ -24,6 +28,8 @@ pub const IMPLICIT: &str = "cfn-eks/implicit";
 pub const LEFT_BY: &str = "cfn-eks/left-by";
 /// Our mark on a claim or a volume that was kept only because something used it.
 pub const WAS_IN_USE: &str = "cfn-eks/was-in-use";
+/// Our mark on what was kept only because of [`PRUNE`]: the resource whose rollback may take [`LEFT_BY`] off again.
+pub const SPARED_BY: &str = "cfn-eks/spared-by";
 /// Our mark on a hook: its event and the operation that has started it.
 pub const HOOK_RUN: &str = "cfn-eks/hook-run";
 /// Our mark on what we have written from a chart's `crds` folders. It names no holder.

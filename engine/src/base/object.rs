@@ -138,6 +138,10 @@ impl Object {
         self.annotation(annotations::WAVE).and_then(|wave| wave.parse().ok()).unwrap_or(0)
     }
 
+    pub(crate) fn overwrites(&self) -> bool {
+        self.annotation(annotations::ON_EXISTING).as_deref() == Some(annotations::OVERWRITE)
+    }
+
     /// Whether it is a Job that runs nothing when it is created.
     pub(crate) fn is_suspended_job(&self) -> bool {
         self.id.group_kind() == JOB && self.body()["spec"]["suspend"] == true

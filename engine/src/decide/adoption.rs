@@ -21,7 +21,7 @@ pub(crate) fn of(live: &Metadata) -> Adoption {
     let applier = appliers
         .min_by_key(|entry| entry.operation != APPLY)
         .map(|entry| (entry.manager.clone(), entry.operation.clone()));
-    Adoption { marks: marks.collect(), applier, confirmed: false }
+    Adoption { marks: marks.collect(), applier, ..Adoption::default() }
 }
 
 /// The adoption of an object that comes with an adopted release.
@@ -52,29 +52,30 @@ pub(crate) fn reversal(adoption: &Adoption, heir: &str, manager: &str, object: &
 
 /// An update without `Adopt` confirms adoptions once it has succeeded, so that they may be deleted.
 pub(crate) fn confirm(record: &mut Record, objects: &[Object]) {
-    for (adoption, on_existing) in listed(record, objects) {
-        adoption.confirmed |= on_existing != OnExisting::Adopt;
+    for (adoption, is_lent) in listed(record, objects) {
+        adoption.confirmed |= !is_lent;
     }
 }
 
 /// A rollback to `Adopt` takes that confirmation back before it starts.
 pub(crate) fn unconfirm(record: &mut Record, objects: &[Object]) {
-    for (adoption, on_existing) in listed(record, objects) {
-        adoption.confirmed &= on_existing != OnExisting::Adopt;
+    for (adoption, is_lent) in listed(record, objects) {
+        adoption.confirmed &= !is_lent;
     }
 }
 
-/// The adoptions of `objects` and of the whole release, each with what the operation says about it.
-fn listed<'a>(
-    record: &'a mut Record,
-    objects: &[Object],
-) -> impl Iterator<Item = (&'a mut Adoption, OnExisting)> {
+/// The adoptions of `objects` and of the whole release, each with whether the operation keeps it on loan.
+fn listed<'a>(record: &'a mut Record, objects: &[Object]) -> impl Iterator<Item = (&'a mut Adoption, bool)> {
     let on_existing = record.operation.on_existing;
-    let of_objects =
-        record.inventory.iter_mut().zip(objects).filter_map(move |(entry, object)| {
-            Some((entry.adoption.as_mut()?, on_existing.for_object(object)))
-        });
-    of_objects.chain(record.adoption.as_mut().map(|adoption| (adoption, on_existing)))
+    let of_objects = record.inventory.iter_mut().zip(objects).filter_map(move |(entry, object)| {
+        let adoption = entry.adoption.as_mut()?;
+        let is_lent = match object.overwrites() {
+            true => adoption.overwritten || on_existing == OnExisting::Adopt,
+            false => on_existing.for_object(object) == OnExisting::Adopt,
+        };
+        Some((adoption, is_lent))
+    });
+    of_objects.chain(record.adoption.as_mut().map(|adoption| (adoption, on_existing == OnExisting::Adopt)))
 }
 
 #[cfg(test)]
@@ -100,6 +101,32 @@ mod tests {
             record.operation.on_existing = on_existing;
             change(&mut record, &[object]);
             assert_eq!(!record.inventory[0].is_on_loan(), after, "{on_existing:?} {annotation} {before}");
+        }
+    }
+
+    #[test]
+    fn overwrite_confirms_only_what_was_adopted_without_it() {
+        let confirm: fn(&mut Record, &[Object]) = confirm;
+        let overwrite = "cfn-eks/on-existing: overwrite";
+        for (change, on_existing, annotation, overwritten, before, after) in [
+            (confirm, OnExisting::Fail, overwrite, false, false, true),
+            (confirm, OnExisting::Adopt, overwrite, false, false, false),
+            (confirm, OnExisting::Fail, overwrite, true, false, false),
+            (confirm, OnExisting::Fail, "", true, false, true),
+            (unconfirm, OnExisting::Fail, overwrite, false, true, true),
+            (unconfirm, OnExisting::Adopt, overwrite, false, true, false),
+            (unconfirm, OnExisting::Fail, overwrite, true, true, false),
+        ] {
+            let (object, mut record) = (annotated("v1 Secret", annotation), record(Mode::Update));
+            let adoption = Some(Adoption { confirmed: before, overwritten, ..Adoption::default() });
+            record.inventory = vec![Entry { adoption, ..entry(&object) }];
+            record.operation.on_existing = on_existing;
+            change(&mut record, &[object]);
+            assert_eq!(
+                !record.inventory[0].is_on_loan(),
+                after,
+                "{on_existing:?} {annotation} {overwritten}"
+            );
         }
     }
 }

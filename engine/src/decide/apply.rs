@@ -1,6 +1,7 @@
 //! What to do about an object that a revision wants.
 
 use super::lapse::Lapse;
+use super::remove;
 use super::situation::Situation;
 use super::write::Write;
 use crate::base::{Blocker, Failure, FailureKind, Object};
@@ -44,6 +45,8 @@ pub(crate) fn apply<'a>(
         (Ok(claim), Ok(kind)) => {
             let mut write = Write::new(object, kind, live, claim, &situation.autoscalers);
             write.earlier = situation.earlier.get(&entry.id).cloned();
+            write.undoes_sparing =
+                write.live.as_ref().is_some_and(|live| remove::undoes_sparing(situation, entry, live));
             // The successor of a StatefulSet keeps the count that an autoscaler gave it.
             write.is_autoscaled |= entry.predecessor.as_deref().is_some_and(|predecessor| {
                 situation.autoscalers.scale(&entry.id, &write.kind, &Metadata::of(predecessor))

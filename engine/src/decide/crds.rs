@@ -71,7 +71,8 @@ pub(crate) fn update(me: &Holder, templates: &[Object], id: &ObjectId, live: Opt
         let is_bare = ownership::is_implicit(id, live) && live.annotation(annotations::FROM_CRDS).is_none();
         return if is_bare { CrdUpdate::Write } else { CrdUpdate::Leave };
     }
-    let is_granted = holders.contains(me) || live.annotation(annotations::ON_EXISTING) == Some("adopt");
+    let is_granted = holders.contains(me)
+        || matches!(live.annotation(annotations::ON_EXISTING), Some("adopt" | annotations::OVERWRITE));
     match other_tool(live) {
         Some(tool) if !is_granted => CrdUpdate::LeaveToTool(format!("{tool} manages its versions")),
         _ => CrdUpdate::Write,

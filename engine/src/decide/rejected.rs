@@ -81,6 +81,14 @@ fn objection_to_recreating(mode: Mode, entry: &Entry, write: &Write, live: &Valu
         NAMESPACE | CRD | CLAIM | VOLUME => {
             "This kind holds data, so it is never recreated. Give the field the value that the object has, or use a new name to get a new, empty one."
         }
+        _ if entry
+            .adoption
+            .iter()
+            .chain(&write.claim.adoption)
+            .any(|taken| taken.overwritten && !taken.confirmed) =>
+        {
+            "An overwritten object is not recreated: first deploy it with that field as it is, and then once without cfn-eks/on-existing: overwrite."
+        }
         _ if entry.is_on_loan() || write.claim.adoption.is_some() => {
             "An adopted object is not recreated: first deploy it with that field as it is, and then once without Adopt."
         }

@@ -9,6 +9,9 @@ use crate::model::{Adoption, Entry, Holder, Metadata, Mode, holder};
 
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
+/// The reason for [`Removal::Spare`].
+pub(crate) const NOT_PRUNED: &str = "it is annotated cfn-eks/prune: \"false\"";
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Removal {
     NotOurs,
@@ -19,6 +22,8 @@ pub(crate) enum Removal {
     },
     /// Take our mark off and leave the object, for this reason.
     Keep(&'static str),
+    /// As `Keep`, because it is not to be pruned. A rollback undoes this without a trace.
+    Spare,
     /// Put back the marks that it had before it was adopted.
     GiveBack(Adoption),
     /// It stays ours until the resource is deleted.
@@ -44,6 +49,8 @@ pub(crate) fn remove(situation: &Situation, entry: &Entry, live: &Metadata) -> R
     }
     let is_disposable = live.annotation(annotations::ON_REMOVE) == Some("delete");
     let holds_data = matches!(id.group_kind(), NAMESPACE | CRD | CLAIM);
+    // A rollback that is only guessed may be a user's revert.
+    let is_pruning = *mode == Mode::Update || (*mode == Mode::Rollback && !situation.stack_rolls_back);
     if !remaining.is_empty() {
         Removal::HandOver { remaining, restore }
     } else if let Some(adoption) = entry.adoption.clone().filter(|_| entry.is_on_loan()) {
@@ -60,6 +67,8 @@ pub(crate) fn remove(situation: &Situation, entry: &Entry, live: &Metadata) -> R
     {
         // Otherwise the rollback of the resource that took it back would delete it.
         Removal::Keep("it was kept before, and is not annotated delete")
+    } else if is_pruning && !entry.retained && live.annotation(annotations::PRUNE) == Some("false") {
+        Removal::Spare
     } else if !mode.is_delete() && holds_data && !is_disposable {
         Removal::Retain
     } else if entry.retained && *mode == (Mode::Delete { replaced: true }) {
@@ -68,6 +77,15 @@ pub(crate) fn remove(situation: &Situation, entry: &Entry, live: &Metadata) -> R
     } else {
         Removal::Delete
     }
+}
+
+/// Whether a rollback takes back what its update has spared, which then no longer counts as kept before.
+pub(crate) fn undoes_sparing(situation: &Situation, entry: &Entry, live: &Metadata) -> bool {
+    situation.mode == Mode::Rollback && entry.dropped && is_spared_by(&situation.me, live)
+}
+
+pub(crate) fn is_spared_by(me: &Holder, live: &Metadata) -> bool {
+    live.annotation(annotations::SPARED_BY).is_some_and(|mark| me.manifest_mark() == Some(mark))
 }
 
 /// Whether a delete is part of a rename: another resource has joined the holders of one of our objects.
@@ -168,6 +186,40 @@ mod tests {
         {
             let objects = [live(&[MINE]), live(&[(annotations::HOLDERS, &holders)])];
             assert_eq!(is_replaced(&Holder::Manifest(ME.into()), &objects), expected, "{holders}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_to_be_pruned_is_spared_by_an_update_alone() {
+        let [secret, claim] = ["v1 Secret", "v1 PersistentVolumeClaim"].map(|kind| entry(&object(kind)));
+        let retained = Entry { retained: true, ..claim.clone() };
+        for (mode, stack_rolls_back, entry, prune, expected) in [
+            (Mode::Update, false, &secret, "false", Spare),
+            (Mode::Update, false, &secret, "true", Delete),
+            (Mode::Update, false, &claim, "false", Spare),
+            (Mode::Update, false, &retained, "false", Retain),
+            (Mode::Rollback, true, &secret, "false", Delete),
+            (Mode::Rollback, false, &secret, "false", Spare),
+            (DELETE, false, &secret, "false", Delete),
+        ] {
+            let situation = Situation { stack_rolls_back, ..situation(mode, &[]) };
+            let found = remove(&situation, entry, &live(&[MINE, (annotations::PRUNE, prune)]));
+            assert_eq!(found, expected, "{mode:?} {} {prune}", entry.id);
+        }
+    }
+
+    #[test]
+    fn only_the_rollback_of_the_update_that_has_spared_an_object_undoes_that() {
+        for (mode, dropped, mark, expected) in [
+            (Mode::Rollback, true, ME, true),
+            (Mode::Rollback, false, ME, false),
+            (Mode::Rollback, true, OTHER, false),
+            (Mode::Update, true, ME, false),
+        ] {
+            let entry = Entry { dropped, ..entry(&object("v1 Secret")) };
+            let found =
+                undoes_sparing(&situation(mode, &[]), &entry, &live(&[(annotations::SPARED_BY, mark)]));
+            assert_eq!(found, expected, "{mode:?} {dropped} {mark}");
         }
     }
 }

@@ -71,9 +71,12 @@ impl<'a> Situation<'a> {
             &self.peers,
             on_existing,
         )?;
+        if let Some(adoption) = claim.adoption.as_mut().filter(|_| claim.is_adoption) {
+            adoption.overwritten = object.overwrites();
+        }
         // Only the lost record knew whether it was adopted.
         if taken_up.is_some() && on_existing == OnExisting::Adopt {
-            claim.adoption.get_or_insert_default();
+            claim.adoption.get_or_insert_default().overwritten |= object.overwrites();
         }
         Ok(claim)
     }

@@ -30,6 +30,8 @@ const SHARED_MAPS: [&str; 6] = ["annotations", "binaryData", "data", "labels", "
 pub(crate) struct Takeover<'a> {
     pub manager: &'static str,
     pub is_adoption: bool,
+    /// Our marks on what we have kept become applied fields, so that the apply that marks it ours drops them.
+    pub undoes_sparing: bool,
     pub wanted: &'a Object,
     /// What we applied last, if the object may have been restored since.
     pub earlier: Option<&'a Object>,
@@ -68,6 +70,7 @@ impl Takeover<'_> {
             Share::Nothing
         } else if entry.manager == REPLACING_FIELD_MANAGER
             || (self.is_adoption && is_applier(entry))
+            || (self.undoes_sparing && entry.manager == FIELD_MANAGER)
             || (self.manager == HELM_FIELD_MANAGER && entry.manager == HELM_FIELD_MANAGER)
         {
             Share::All
@@ -252,8 +255,13 @@ mod tests {
             (false, "velero", &copied, recovered, "data.theirs list[name=b].name"),
         ] {
             let live = Metadata::of(&with_managers(wanted.body(), &[(manager, fields)]));
-            let takeover =
-                Takeover { manager: FIELD_MANAGER, is_adoption, wanted: &wanted, earlier: Some(&earlier) };
+            let takeover = Takeover {
+                undoes_sparing: false,
+                manager: FIELD_MANAGER,
+                is_adoption,
+                wanted: &wanted,
+                earlier: Some(&earlier),
+            };
             let owners = takeover.owners(&live);
             assert_eq!([shown(&owners.ours.0), shown(&owners.theirs.0)], [ours, theirs], "{manager}");
             assert_eq!(takeover.is_needed(&live), is_adoption || !ours.is_empty());

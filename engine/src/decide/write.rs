@@ -23,6 +23,8 @@ pub(crate) struct Write<'a> {
     pub earlier: Option<Rc<Object>>,
     /// An annotation that says what the object is, if no resource holds it.
     pub tag: Option<(&'static str, String)>,
+    /// The marks that we left when we let go of the object are to go.
+    pub undoes_sparing: bool,
 }
 
 impl<'a> Write<'a> {
@@ -34,7 +36,7 @@ impl<'a> Write<'a> {
         autoscalers: &Autoscalers,
     ) -> Self {
         let is_autoscaled = live.as_ref().is_some_and(|live| autoscalers.scale(&object.id, &kind, live));
-        Self { object, kind, live, claim, is_autoscaled, earlier: None, tag: None }
+        Self { object, kind, live, claim, is_autoscaled, earlier: None, tag: None, undoes_sparing: false }
     }
 
     /// The write of what is in a chart's `crds` folders.
@@ -53,7 +55,16 @@ impl<'a> Write<'a> {
 
     fn unheld(object: &'a Object, kind: Rc<ApiKind>, live: Option<Metadata>) -> Self {
         let claim = Claim::held_by(Vec::new());
-        Self { object, kind, live, claim, is_autoscaled: false, earlier: None, tag: None }
+        Self {
+            object,
+            kind,
+            live,
+            claim,
+            is_autoscaled: false,
+            earlier: None,
+            tag: None,
+            undoes_sparing: false,
+        }
     }
 
     /// The field manager of the last holder, whose version this is.
@@ -65,6 +76,7 @@ impl<'a> Write<'a> {
         Takeover {
             manager: self.manager(),
             is_adoption: self.claim.is_adoption,
+            undoes_sparing: self.undoes_sparing,
             wanted: self.object,
             earlier: self.earlier.as_deref(),
         }

@@ -24,7 +24,7 @@ pub enum OnExisting {
 impl OnExisting {
     pub(crate) fn for_object(self, object: &Object) -> Self {
         match object.annotation(annotations::ON_EXISTING).as_deref() {
-            Some("adopt") => Self::Adopt,
+            Some("adopt" | annotations::OVERWRITE) => Self::Adopt,
             Some("patch") => Self::Patch,
             _ => self,
         }
@@ -50,4 +50,7 @@ pub(crate) struct Adoption {
     /// An update has listed it without `Adopt`, so it may be deleted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub confirmed: bool,
+    /// It was made under `overwrite`, so no update with that annotation confirms it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub overwritten: bool,
 }

@@ -6,7 +6,7 @@ use super::step::{Attempt, Batch};
 use crate::base::{Interruption, Object};
 use crate::cluster::Item;
 use crate::decide::{aws_auth, body, overrides, rejected};
-use crate::model::{Entry, Metadata, Task};
+use crate::model::{Entry, Metadata, Mode, Task};
 use crate::planning::patch;
 
 pub(super) async fn change(attempt: &mut Attempt<'_>, task: Task, batch: &Batch) -> Result<(), Interruption> {
@@ -49,9 +49,14 @@ async fn merge_aws_auth(
     if attempt.ledger.record().recovered {
         aws_auth::take_up(&mut merged, &attempt.ledger.me());
     }
-    let kept =
-        aws_auth::merge(&mut merged, &attempt.ledger.me().to_string(), wanted.map(Object::body).as_ref())
-            .map_err(|failure| failure.within(&id.to_string()))?;
+    let (me, definition) = (attempt.ledger.me().to_string(), wanted.map(Object::body));
+    if let Some(definition) =
+        definition.as_ref().filter(|_| attempt.ledger.operation().mode == Mode::Rollback)
+    {
+        aws_auth::remember(&mut merged, &me, definition);
+    }
+    let kept = aws_auth::merge(&mut merged, &me, definition.as_ref())
+        .map_err(|failure| failure.within(&id.to_string()))?;
     if task != Task::DryRun && live.as_ref().map_or(wanted.is_some(), |live| *live != merged) {
         attempt.ledger.confirm().await?;
         let written = match live {

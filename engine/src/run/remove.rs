@@ -16,7 +16,7 @@ use crate::decide;
 use crate::decide::lapse::Lapse;
 use crate::decide::occupants::{Occupancy, Occupant};
 use crate::decide::order;
-use crate::decide::remove::Removal;
+use crate::decide::remove::{NOT_PRUNED, Removal, is_spared_by};
 use crate::decide::situation::Situation;
 use crate::decide::write::Write;
 use crate::decide::{adoption, ownership};
@@ -203,6 +203,7 @@ impl<'a> Remover<'a> {
             Removal::NotOurs => Ok(Removed::Silently),
             Removal::HandOver { remaining, .. } => self.hand_over(job, remaining).await,
             Removal::Keep(reason) => self.keep(job, reason, false).await,
+            Removal::Spare => self.keep(job, NOT_PRUNED, false).await,
             Removal::GiveBack(adopted) => self.give_back(job, adopted).await,
             Removal::Retain => Ok(Removed::Retained(format!("Kept {id} until the resource is deleted"))),
             Removal::Delete => match self.delete(job).await {
@@ -257,6 +258,11 @@ impl<'a> Remover<'a> {
         let is_manifest = matches!(self.situation.me, Holder::Manifest(_));
         if is_manifest {
             (marks[annotations::HOLDERS], marks[annotations::LEFT_BY]) = (Value::Null, self.heir().into());
+            let is_spared = job.removal == Removal::Spare;
+            if is_spared || is_spared_by(&self.situation.me, &job.live) {
+                marks[annotations::SPARED_BY] =
+                    self.situation.me.manifest_mark().filter(|_| is_spared).into();
+            }
         }
         if is_manifest || is_in_use != job.live.annotation(annotations::WAS_IN_USE).is_some() {
             self.change_metadata(job, json!({"annotations": marks})).await?;

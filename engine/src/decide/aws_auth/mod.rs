@@ -64,6 +64,7 @@ pub(crate) fn merge(live: &mut Value, me: &str, wanted: Option<&Value>) -> Resul
                         list: name.into(),
                         key: key.clone(),
                         earlier: None,
+                        forgotten_by: None,
                         claims: Vec::new(),
                     });
                     tracked.len() - 1
@@ -74,6 +75,7 @@ pub(crate) fn merge(live: &mut Value, me: &str, wanted: Option<&Value>) -> Resul
                         holder: me.into(),
                         entry: entry.clone(),
                         on_remove: on_remove.unwrap_or_default().into(),
+                        overwritten: wanted.is_some_and(overwrites),
                     };
                     Some(tracked[position].join(claim, now)?)
                 }
@@ -96,6 +98,20 @@ pub(crate) fn take_up(live: &mut Value, me: &Holder) {
     let claims = tracked.iter_mut().flat_map(|claimed| &mut claimed.claims);
     claims.filter(|claim| me.is_namesake(&claim.holder)).for_each(|claim| claim.holder = me.to_string());
     set_metadata(live, &Value::Null, &tracked);
+}
+
+/// A rollback to a definition without `overwrite` brings back what `me` has forgotten under it.
+pub(crate) fn remember(live: &mut Value, me: &str, wanted: &Value) {
+    let mut tracked = tracked_entries(live);
+    let forgotten =
+        tracked.iter_mut().filter_map(|claimed| claimed.forgotten_by.take_if(|holder| holder == me));
+    if forgotten.count() > 0 && !overwrites(wanted) {
+        set_metadata(live, &Value::Null, &tracked);
+    }
+}
+
+fn overwrites(wanted: &Value) -> bool {
+    wanted["metadata"]["annotations"][annotations::ON_EXISTING] == annotations::OVERWRITE
 }
 
 /// The entries of `wanted` that are missing or changed, unless a later claim has changed them.
@@ -123,7 +139,7 @@ impl AuthEntry {
         now.is_some() && self.claims.last().map(|claim| &claim.entry) == now
     }
 
-    fn join(&mut self, claim: AuthClaim, now: Option<Value>) -> Result<Value, Failure> {
+    fn join(&mut self, mut claim: AuthClaim, now: Option<Value>) -> Result<Value, Failure> {
         let is_ours =
             self.is_in_force(now.as_ref()) && self.claims.iter().all(|other| other.holder == claim.holder);
         // What someone has made of an entry that we list is drift, and must not come back later.
@@ -144,6 +160,12 @@ impl AuthEntry {
             );
             return Err(invalid(cause).advise("Keep those as they are, or leave the entry out."));
         }
+        if let Some(first) = self.claims.iter().find(|other| other.holder == claim.holder) {
+            if claim.overwritten && !first.overwritten && self.earlier.is_some() {
+                self.forgotten_by.get_or_insert_with(|| claim.holder.clone());
+            }
+            claim.overwritten = first.overwritten;
+        }
         let entry = claim.entry.clone();
         self.claims.retain(|other| other.holder != claim.holder);
         self.claims.push(claim);
@@ -161,7 +183,9 @@ impl AuthEntry {
         let mine = self.claims.iter().position(|claim| claim.holder == me);
         let was_in_force = self.is_in_force(now.as_ref()) && mine == Some(self.claims.len() - 1);
         let recorded = mine.map(|mine| self.claims.remove(mine).on_remove).unwrap_or_default();
-        let next = self.claims.last().map(|claim| &claim.entry).or(self.earlier.as_ref());
+        let earlier =
+            self.earlier.as_ref().filter(|entry| self.forgotten_by.is_none() || is_node_role(Some(entry)));
+        let next = self.claims.last().map(|claim| &claim.entry).or(earlier);
         let reason = match on_remove.unwrap_or(&recorded) {
             _ if !was_in_force || (next == now.as_ref() && !self.claims.is_empty()) => return now,
             _ if next == now.as_ref() => "it was there before, so only `kubectl edit` removes it",

@@ -128,3 +128,34 @@ fn neither_a_repaired_edit_nor_keep_changes_what_comes_back() {
     let left = run(&mut live, "a", None);
     assert!(left.contains("arn:ci") && left.contains("arn:dev") && !left.contains("typo"), "{left}");
 }
+
+#[test]
+fn overwrite_makes_an_entry_ours_only_if_we_have_claimed_it_without_and_no_node_needs_it() {
+    let (dev, nodes) =
+        ("- {rolearn: 'arn:dev', username: dev}", "- {rolearn: 'arn:n', groups: ['system:nodes']}");
+    for (entry, story, stays) in [
+        (dev, "plain", true),
+        (dev, "plain overwrite", false),
+        (dev, "plain overwrite overwrite plain", false),
+        (dev, "overwrite overwrite", true),
+        (dev, "overwrite plain overwrite", true),
+        (dev, "plain overwrite back-to-plain", true),
+        (dev, "plain overwrite back-to-plain overwrite", false),
+        (dev, "plain overwrite back-to-overwrite", false),
+        (nodes, "plain overwrite", true),
+    ] {
+        let mut live = roles(entry);
+        for step in story.split(' ') {
+            let mut wanted = roles(entry);
+            wanted["metadata"]["annotations"][annotations::ON_REMOVE] = "delete".into();
+            if step.ends_with("overwrite") {
+                wanted["metadata"]["annotations"][annotations::ON_EXISTING] = "overwrite".into();
+            }
+            if step.starts_with("back") {
+                remember(&mut live, "a", &wanted);
+            }
+            merge(&mut live, "a", Some(&wanted)).unwrap();
+        }
+        assert_eq!(run(&mut live, "a", None).contains("arn:"), stays, "{entry}: {story}");
+    }
+}

@@ -60,6 +60,7 @@ impl Removals {
             Some(Removal::Retain) if entry.retained => return Ok(None),
             Some(Removal::Retain) => (Effect::Keep, "until the resource is deleted"),
             Some(Removal::Keep(reason)) => (Effect::Keep, *reason),
+            Some(Removal::Spare) => (Effect::Keep, remove::NOT_PRUNED),
             Some(Removal::GiveBack(_)) => (Effect::Keep, "it was adopted"),
             // Their occupants depend on the steps and the resources that go before.
             Some(Removal::Delete) => match entry.id.group_kind() {

@@ -76,6 +76,7 @@ fn check_annotations(given: &mut Map<String, Value>) -> Result<(), Problem> {
             annotations::ENTRIES,
             annotations::SUSPENDED,
             annotations::WAS_IN_USE,
+            annotations::SPARED_BY,
             annotations::LAST_APPLIED,
         ]
         .contains(&key.as_str())
@@ -83,16 +84,20 @@ fn check_annotations(given: &mut Map<String, Value>) -> Result<(), Problem> {
     });
     for (key, value) in given.iter().filter(|(key, _)| key.starts_with(annotations::PREFIX)) {
         match (key.as_str(), value.text()) {
-            (annotations::ON_REMOVE, "keep" | "delete") | (annotations::WAIT, "true" | "false") => {}
-            (annotations::ON_EXISTING, "adopt" | "patch") | (annotations::ON_IMMUTABLE, "recreate") => {}
+            (annotations::ON_REMOVE, "keep" | "delete")
+            | (annotations::WAIT | annotations::PRUNE, "true" | "false") => {}
+            (annotations::ON_EXISTING, "adopt" | annotations::OVERWRITE | "patch")
+            | (annotations::ON_IMMUTABLE, "recreate") => {}
             (annotations::WAVE, wave) if wave.parse::<i32>().is_ok() => {}
             (annotations::WAVE, _) => {
                 return Err(malformed(key, "an integer in quotes, such as \"1\" or \"-1\""));
             }
-            (annotations::ON_EXISTING, _) => return Err(malformed(key, "adopt or patch")),
+            (annotations::ON_EXISTING, _) => return Err(malformed(key, "adopt, overwrite or patch")),
             (annotations::ON_IMMUTABLE, _) => return Err(malformed(key, "recreate")),
             (annotations::ON_REMOVE, _) => return Err(malformed(key, "keep or delete")),
-            (annotations::WAIT, _) => return Err(malformed(key, "\"true\" or \"false\"")),
+            (annotations::WAIT | annotations::PRUNE, _) => {
+                return Err(malformed(key, "\"true\" or \"false\""));
+            }
             _ => return Err(Problem::UnknownAnnotation(key.clone())),
         }
     }
