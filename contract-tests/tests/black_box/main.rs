@@ -51,6 +51,7 @@ mod registration;
 mod relay;
 mod removal;
 mod repairs;
+mod restoring;
 mod rollback;
 mod rollout;
 mod sandbox;

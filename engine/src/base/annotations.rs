@@ -10,6 +10,8 @@ pub const ON_EXISTING: &str = "cfn-eks/on-existing";
 pub const OVERWRITE: &str = "overwrite";
 /// `false` keeps the object when it leaves the manifest.
 pub const PRUNE: &str = "cfn-eks/prune";
+/// On a patch, JSON in the object's shape: the values that its fields get when it is undone. It is never sent.
+pub const RESTORE: &str = "cfn-eks/restore";
 /// `recreate`.
 pub const ON_IMMUTABLE: &str = "cfn-eks/on-immutable";
 /// `false` leaves the object out of the wait.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::fields::FieldPath;
 use super::{annotations, json};
 
 /// Identifies an object. The version is no part of that: one object can be served under several.
@@ -91,6 +92,10 @@ pub struct Object {
     /// one that the user wrote; the one in `id` counts.
     #[serde(serialize_with = "write_body", deserialize_with = "read_body")]
     pub(crate) body: Arc<RawValue>,
+    /// The labels, annotations and keys of a Secret that were null. `body` has the empty string there, and a patch
+    /// removes them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) blanked: Vec<FieldPath>,
     /// What the resource's properties say about its fields.
     #[serde(default, skip_serializing_if = "FieldRules::is_default")]
     pub rules: FieldRules,
@@ -140,6 +145,11 @@ impl Object {
 
     pub(crate) fn overwrites(&self) -> bool {
         self.annotation(annotations::ON_EXISTING).as_deref() == Some(annotations::OVERWRITE)
+    }
+
+    /// The reader of manifests has checked the annotation.
+    pub(crate) fn restore(&self) -> Option<Value> {
+        serde_json::from_str(&self.annotation(annotations::RESTORE)?).ok()
     }
 
     /// Whether it is a Job that runs nothing when it is created.

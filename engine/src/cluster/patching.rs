@@ -1,11 +1,12 @@
 //! Sends a patch of someone else's object, or only tries it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::client::Cluster;
 use super::error::ApiError;
 use super::path::Path;
 use crate::decide::patch::{Patch, Restored, Trial};
+use crate::model::Metadata;
 
 /// The next state of one patch on one object.
 pub(crate) struct PatchWrite {
@@ -18,6 +19,20 @@ pub(crate) struct PatchWrite {
 }
 
 impl PatchWrite {
+    /// Takes what must go from its other managers, so that [`Self::send`] removes it. It changes no value.
+    pub async fn seize(&mut self, cluster: &Cluster, path: Path) -> Result<(), ApiError> {
+        let removals = self.patch.removals(&self.live, &self.others);
+        let Some(managers) = self.patch.seizure(&self.live, &removals) else { return Ok(()) };
+        let change = json!({"managedFields": managers});
+        let seized =
+            cluster.patch_metadata(path, &self.patch.manager, &Metadata::of(&self.live), change).await?;
+        // `live` keeps its managers, who get the fields back if the server refuses an undo.
+        for object in [&mut self.live, &mut self.body] {
+            object["metadata"]["resourceVersion"] = seized.resource_version.as_str().into();
+        }
+        Ok(())
+    }
+
     /// Applies the patch with the values that its dropped fields go back to, and returns those too.
     pub async fn send(&self, cluster: &Cluster, path: Path) -> Result<(Value, Vec<Restored<'_>>), ApiError> {
         let apply = async |restored: &[Restored<'_>]| {

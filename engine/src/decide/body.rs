@@ -2,20 +2,43 @@
 
 use serde_json::{Value, json};
 
-use crate::base::Object;
+use super::nulls;
+use crate::base::{FieldPath, Object, annotations};
 use crate::model::{ApiKind, Holder, Metadata};
 
 /// Server-side apply has no "only if absent". But it ignores the resourceVersion when it creates,
 /// and no object that exists has this one.
 const ONLY_IF_ABSENT: &str = "1";
 
-/// The object without its namespace, which is in the URL if its kind has one.
+/// The object without its namespace, which is in the URL if its kind has one, and without `cfn-eks/restore`.
 pub(crate) fn without_namespace(object: &Object) -> Value {
     let mut body = object.body();
     if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
         metadata.remove("namespace");
     }
+    take_out(&mut body, &FieldPath::of(&["metadata", "annotations", annotations::RESTORE]));
     body
+}
+
+/// What a patch applies, and the keys that it removes. The server would give those an empty value.
+pub(crate) fn parts_of_patch(object: &Object) -> (Value, Vec<FieldPath>) {
+    let mut body = without_namespace(object);
+    let mut removed = nulls::removed_keys(&object.id, &body);
+    removed.extend(object.blanked.iter().filter(|path| path.find(&body).is_some()).cloned());
+    removed.iter().for_each(|path| take_out(&mut body, path));
+    (body, removed)
+}
+
+/// Also the maps that this leaves empty, which an apply would claim.
+fn take_out(body: &mut Value, path: &FieldPath) {
+    if path.find(body).is_some() {
+        path.remove(body);
+        for map in path.ancestry().skip(1) {
+            if map.find(body) == Some(&json!({})) {
+                map.remove(body);
+            }
+        }
+    }
 }
 
 /// The object with the namespace that it will have.
@@ -55,8 +78,8 @@ pub(crate) fn add_metadata(body: &mut Value, map: &str, entries: Value) {
 }
 
 /// Without `wanted`, the patch has no field but its mark.
-pub(crate) fn of_patch(me: &Holder, kind: &ApiKind, live: &Metadata, wanted: Option<&Object>) -> Value {
-    let mut body = guarded(wanted.map_or_else(|| skeleton(kind, &live.name), without_namespace), Some(live));
+pub(crate) fn of_patch(me: &Holder, kind: &ApiKind, live: &Metadata, wanted: Option<Value>) -> Value {
+    let mut body = guarded(wanted.unwrap_or_else(|| skeleton(kind, &live.name)), Some(live));
     add_metadata(&mut body, "annotations", json!({me.patch_mark(): me.to_string()}));
     body
 }

@@ -27,6 +27,7 @@ pub(crate) fn widen(inventory: &[Entry], objects: &[Object]) -> Vec<Entry> {
                 came_from: known.map(|known| known.came_from.clone()).unwrap_or_default(),
                 adoption: known.and_then(|known| known.adoption.clone()),
                 patch: known.and_then(|known| known.patch.clone()),
+                restore: known.and_then(|known| known.restore.clone()),
                 predecessor: known.and_then(|known| known.predecessor.clone()),
                 ..Entry::new(object.id.clone(), object.version.clone())
             }
@@ -58,11 +59,18 @@ pub(crate) fn admit(
 ) -> Result<Admission, Failure> {
     // What is being deleted is no one's for long.
     let live = live.filter(|live| !live.is_terminating());
+    let is_patch = !entry.id.is_aws_auth() && situation.on_existing.for_object(object) == OnExisting::Patch;
+    let restore = object.restore().map(Box::new);
+    if restore.is_some() && !is_patch {
+        return Err(invalid(entry, "is annotated cfn-eks/restore, but is not patched")
+            .advise("Take the annotation off, or set OnExisting to Patch. aws-auth is always merged."));
+    }
     if entry.id.is_aws_auth() {
         aws_auth::check(&object.body()).map_err(|failure| failure.within(&entry.id.to_string()))?;
         return Ok(Admission::Partial);
     }
-    if situation.on_existing.for_object(object) == OnExisting::Patch {
+    if is_patch {
+        entry.restore = restore;
         return admit_patch(&situation.me, entry, live).map(|()| Admission::Partial);
     }
     // A rollback would apply a part of the object as the whole.
@@ -71,7 +79,7 @@ pub(crate) fn admit(
         return Err(invalid(entry, "is patched by this resource")
             .advise("First deploy the manifest without it, which undoes the patch."));
     }
-    entry.patch = None;
+    (entry.patch, entry.restore) = (None, None);
     let claim = situation.claim(object, live)?;
     if situation.mode != Mode::Rollback
         && live.is_some_and(|live| !holder::listed(live).contains(&situation.me))

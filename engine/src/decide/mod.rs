@@ -30,6 +30,7 @@ mod owners;
 pub(crate) mod ownership;
 pub(crate) mod patch;
 mod placeholders;
+mod prescription;
 pub(crate) mod probe;
 pub(crate) mod readiness;
 pub(crate) mod rejected;

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::base::{CRD, ObjectId, is_built_in};
+use crate::base::{CRD, FieldPath, ObjectId, is_built_in};
 
 /// In the maps of text of the built-in kinds, a key with no value has the empty string.
 const TEXT_MAPS: [&str; 7] =
@@ -28,6 +28,35 @@ fn remove_within(id: &ObjectId, name: &str, value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(|item| remove_within(id, "", item)),
         _ => {}
     }
+}
+
+/// The null keys of a patch, in the maps that are known to merge key by key.
+pub(super) fn removed_keys(id: &ObjectId, body: &Value) -> Vec<FieldPath> {
+    let mut found = Vec::new();
+    let mut open = vec![(FieldPath::default(), body)];
+    while let Some((path, value)) = open.pop() {
+        let has_keys = match path.names().collect::<Vec<_>>()[..] {
+            [.., "metadata", "labels" | "annotations"] => true,
+            ["data" | "binaryData"] | [.., "resources", "limits" | "requests"] => is_built_in(&id.group),
+            _ => false,
+        };
+        for (name, member) in value.as_object().into_iter().flatten() {
+            let path = path.field(name);
+            match member {
+                Value::Null if has_keys => found.push(path),
+                Value::Object(_) if !HELM_VALUES.contains(&name.as_str()) => open.push((path, member)),
+                Value::Array(items)
+                    if is_built_in(&id.group)
+                        && ["containers", "initContainers"].contains(&name.as_str()) =>
+                {
+                    let named = items.iter().enumerate().filter(|(_, item)| item["name"].is_string());
+                    open.extend(named.map(|(position, item)| (path.unmanaged_item(position, item), item)));
+                }
+                _ => {}
+            }
+        }
+    }
+    found
 }
 
 fn is_text_map(id: &ObjectId, name: &str) -> bool {
@@ -63,6 +92,27 @@ mod tests {
             let mut body = value(given);
             remove(&object(kind).id, &mut body);
             assert_eq!(body, value(expected), "{kind} {given}");
+        }
+    }
+
+    #[test]
+    fn a_patch_removes_the_null_keys_of_maps_that_merge() {
+        for (kind, given, expected) in [
+            ("v1 ConfigMap", "{data: {a: ~, b: ''}}", "data.a"),
+            (
+                "a.example/v1 Alarm",
+                "{data: {a: ~}, spec: {metadata: {labels: {b: ~}}}}",
+                "spec.metadata.labels.b",
+            ),
+            ("a.example/v1 Release", "{spec: {values: {metadata: {labels: {b: ~}}}}}", ""),
+            ("v1 Pod", "{spec: {priority: ~, nodeSelector: {a: ~}}}", ""),
+            (
+                "v1 Pod",
+                "{containers: [{name: a, resources: {limits: {cpu: ~}}}]}",
+                "containers[name=a].resources.limits.cpu",
+            ),
+        ] {
+            assert_eq!(shown(&removed_keys(&object(kind).id, &value(given))), expected, "{kind} {given}");
         }
     }
 }

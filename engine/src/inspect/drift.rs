@@ -178,9 +178,15 @@ impl<'a> Baseline<'a> {
         let kind = self.kinds.exact(id, &object.version)?;
         if entry.patch.is_some() {
             let manager = self.me.patch_manager();
+            let (wanted, removed) = body::parts_of_patch(object);
             let dry_run =
                 self.cluster.apply(kind.path(id).with("dryRun", "All"), &manager, wanted.clone()).await;
-            return self.changed_fields(entry, &manager, &wanted, &live, dry_run);
+            let mut changed = self.changed_fields(entry, &manager, &wanted, &live, dry_run)?;
+            // An earlier release has set such a key to the empty string, and still manages it.
+            let applied = FieldSet::applied_by(&manager, &live);
+            let back = removed.iter().filter(|key| key.find(&live).is_some() && !applied.contains(key));
+            changed.extend(back.map(|key| remark(key.to_string())));
+            return Ok(changed);
         }
         let metadata = Metadata::of(&live);
         let holders = holder::listed(&metadata);

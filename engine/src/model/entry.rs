@@ -46,6 +46,9 @@ pub(crate) struct Entry {
     /// Present if the object is only patched.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub patch: Option<Vec<PatchedField>>,
+    /// The patch's annotation `cfn-eks/restore`, which must outlast the definition.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restore: Option<Box<Value>>,
     /// Present from a dry run that has found this until the write that follows it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unappliable: Option<Unappliable>,
@@ -83,6 +86,7 @@ impl Entry {
             came_from: Vec::new(),
             adoption: None,
             patch: None,
+            restore: None,
             unappliable: None,
             predecessor: None,
         }

@@ -27,20 +27,28 @@ pub(crate) async fn kind(
 pub(crate) async fn next_write(
     store: &Store,
     me: &Holder,
-    Entry { id, patch: recorded, .. }: &Entry,
+    Entry { id, patch: recorded, restore, .. }: &Entry,
     kind: &ApiKind,
     wanted: Option<&Object>,
 ) -> Result<Option<PatchWrite>, Interruption> {
-    let Some(live) = store.cluster.object(kind, id).await? else {
+    let Some(mut live) = store.cluster.object(kind, id).await? else {
         return if wanted.is_some() { Err(decide::patch::nothing_to_patch(id).into()) } else { Ok(None) };
     };
     let metadata = Metadata::of(&live);
-    let known = Patch { manager: me.patch_manager(), fields: recorded.clone().unwrap_or_default() };
-    let body = body::of_patch(me, kind, &metadata, wanted);
+    let known = Patch::new(me.patch_manager(), recorded.clone().unwrap_or_default())
+        .restoring(restore.as_deref().filter(|_| wanted.is_none()));
+    let (applied, removed) = wanted.map(body::parts_of_patch).unzip();
+    let body = body::of_patch(me, kind, &metadata, applied);
     let mut trial = None;
-    if wanted.is_some() {
+    if let Some(removed) = removed {
         let tried = patching::try_out(&store.cluster, kind.path(id), &known.manager, &body).await;
-        trial = Some(tried.map_err(|error| error.about_writing(id))?);
+        let has_removals = !removed.is_empty();
+        let tried = tried.map_err(|error| error.about_writing(id))?.removing(removed);
+        // The server would remove the whole map around a key, if nobody had anything else in it.
+        if has_removals && metadata.managed_fields.is_empty() {
+            live["metadata"]["managedFields"] = tried.first_managers(&known.manager);
+        }
+        trial = Some(tried);
     }
     let is_as_wanted = match &trial {
         Some(trial) => known.is_in_force(&live, trial),

@@ -80,7 +80,7 @@ async fn change_patch(
     let me = attempt.ledger.me();
     let Some(kind) = patch::kind(cluster, entry, wanted).await? else { return Ok(()) };
     let write = patch::next_write(attempt.store, &me, entry, &kind, wanted).await?;
-    let Some(write) = write.filter(|_| task != Task::DryRun) else { return Ok(()) };
+    let Some(mut write) = write.filter(|_| task != Task::DryRun) else { return Ok(()) };
     let patch = &write.patch;
 
     // What the patch overwrites must be in the record first.
@@ -90,7 +90,18 @@ async fn change_patch(
         attempt.ledger.save(|record| record.inventory[position].patch = Some(patch.fields.clone())).await?;
     }
 
+    write.seize(cluster, kind.path(id)).await.map_err(|error| error.about_writing(id))?;
+    let patch = &write.patch;
     let sent = write.send(cluster, kind.path(id)).await;
+    if sent.is_ok() && wanted.is_some() {
+        // Nothing in the object would show that a key is no longer ours to bring back.
+        attempt.ledger.update_entry(position, |entry| {
+            entry
+                .patch
+                .iter_mut()
+                .for_each(|fields| fields.retain(|field| field.wanted || !field.is_removal()));
+        });
+    }
     if let Ok((object, _)) = &sent
         && wanted.is_some()
         && let Some(note) = overrides::from_add_on(&Metadata::of(&write.live), &Metadata::of(object))

@@ -103,7 +103,7 @@ pub(crate) async fn patches(
         if let Some((_, Stored { record, .. })) = record_of(ours, &holder).await? {
             let fields =
                 record.inventory.into_iter().find(|entry| entry.id == *id).and_then(|entry| entry.patch);
-            patches.extend(fields.map(|fields| Patch { manager: holder.patch_manager(), fields }));
+            patches.extend(fields.map(|fields| Patch::new(holder.patch_manager(), fields)));
         }
     }
     patches.sort_by_key(|patch| live.managed_fields.iter().position(|entry| entry.manager == patch.manager));

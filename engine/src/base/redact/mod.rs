@@ -46,10 +46,10 @@ pub(crate) fn secret_values<'a>(
     let secrets = objects.into_iter().filter(|object| object.id.group_kind() == SECRET);
     let decode = |value: &Value| BASE64_STANDARD_NO_PAD.decode(value.text().trim_end_matches('=')).ok();
     secrets.flat_map(move |secret| {
-        let body = secret.body();
-        body["data"]
-            .as_object()
-            .into_iter()
+        let forms = [secret.body(), secret.restore().unwrap_or_default()];
+        forms
+            .iter()
+            .filter_map(|form| form["data"].as_object())
             .flat_map(|data| data.values())
             .filter_map(decode)
             .collect::<Vec<_>>()

@@ -72,10 +72,12 @@ async fn change_patch(
     let dry_run = kind.path(id).with("dryRun", "All");
     let (mut result, _) =
         write.send(&store.cluster, dry_run.clone()).await.map_err(|error| error.about_writing(id))?;
+    // A dry run cannot take these from their managers first.
+    write.patch.removals(&write.live, &write.others).iter().for_each(|path| path.remove(&mut result));
     if wanted.is_none() {
         for EarlierWrite { object, .. } in examiner.earlier.writes(id) {
             let theirs =
-                store.cluster.apply(dry_run.clone(), EARLIER_PATCH, body::without_namespace(object)).await;
+                store.cluster.apply(dry_run.clone(), EARLIER_PATCH, body::parts_of_patch(object).0).await;
             keep_fields(
                 &FieldSet::applied_by(EARLIER_PATCH, &theirs.unwrap_or_default()),
                 &write.live,

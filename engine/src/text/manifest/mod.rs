@@ -19,7 +19,7 @@ pub use self::problem::{ManifestError, Problem};
 pub use self::substitution::{Mode, Substitutions};
 pub use self::template::Template;
 pub use crate::base::redact::redact_secrets;
-use crate::base::{FieldRules, Lenient, Object, ObjectId, split_api_version};
+use crate::base::{FieldRules, Lenient, Object, ObjectId, annotations, split_api_version};
 use crate::text::yaml::{self, Content, Located, Node};
 
 /// The most objects that one resource may have.
@@ -227,9 +227,15 @@ impl Reader<'_> {
             fields.insert("kind".into(), kind.into());
             fields.entry("apiVersion").or_insert(api_version.into());
         }
+        let blanked = normalize::nulls_in_text(&fields);
         let name = normalize::normalize(&mut fields, self.author == Author::Hook).map_err(here)?;
 
         let body = Value::Object(fields);
+        // Hooks and the objects of `crds` folders pass no later check.
+        if self.author != Author::User && body["metadata"]["annotations"][annotations::RESTORE].is_string() {
+            let expected = "on a patch, and a release patches nothing";
+            return Err(here(Problem::Malformed { field: annotations::RESTORE.into(), expected }));
+        }
         let (group, version) = split_api_version(body["apiVersion"].text());
         let id = ObjectId {
             group: group.into(),
@@ -244,7 +250,7 @@ impl Reader<'_> {
         if self.bytes > yaml::MAX_EXPANDED_BYTES {
             return Err(here(Problem::TooLargeSubstituted));
         }
-        Ok(Object { id, version: version.into(), body: text.into(), rules: FieldRules::default() })
+        Ok(Object { id, version: version.into(), body: text.into(), blanked, rules: FieldRules::default() })
     }
 }
 

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value};
 
 use super::Problem;
-use crate::base::{Lenient, annotations};
+use crate::base::{FieldPath, Lenient, annotations};
 
 /// What `kubectl get -o yaml` adds. Applying these would fail, or pin the object to one cluster.
 const SERVER_METADATA: [&str; 8] = [
@@ -29,8 +29,15 @@ pub(super) fn normalize(object: &mut Map<String, Value>, may_generate_name: bool
     if !is_label(kind) {
         return Err(malformed("kind", "a name such as Deployment"));
     }
-    if (api_version, kind) == ("v1", "Secret") {
+    let is_secret = (api_version, kind) == ("v1", "Secret");
+    if is_secret {
         fold_string_data(object)?;
+    }
+    let restore = object
+        .get_mut("metadata")
+        .and_then(|metadata| metadata.get_mut("annotations")?.get_mut(annotations::RESTORE));
+    if let Some(restore) = restore {
+        normalize_restore(restore, is_secret)?;
     }
     object.remove("status");
     match object.get_mut("metadata") {
@@ -38,6 +45,58 @@ pub(super) fn normalize(object: &mut Map<String, Value>, may_generate_name: bool
         None | Some(Value::Null) => Err(Problem::Missing("metadata.name")),
         Some(_) => Err(malformed("metadata", "a map")),
     }
+}
+
+/// The nulls that [`normalize`] makes empty strings of, by the paths that they have afterwards.
+pub(super) fn nulls_in_text(object: &Map<String, Value>) -> Vec<FieldPath> {
+    let is_secret = [("apiVersion", "v1"), ("kind", "Secret")]
+        .iter()
+        .all(|(key, text)| object.get(*key).is_some_and(|has| has == text));
+    let mut paths = Vec::new();
+    for name in ["labels", "annotations"] {
+        let map = object.get("metadata").and_then(|metadata| metadata.get(name));
+        paths.extend(null_keys(map).map(|key| FieldPath::of(&["metadata", name, key])));
+    }
+    if is_secret {
+        let plain = object.get("stringData");
+        let encoded =
+            null_keys(object.get("data")).filter(|key| plain.is_none_or(|plain| plain.get(key).is_none()));
+        paths.extend(encoded.chain(null_keys(plain)).map(|key| FieldPath::of(&["data", key])));
+    }
+    paths
+}
+
+fn null_keys(map: Option<&Value>) -> impl Iterator<Item = &str> {
+    let members = map.and_then(Value::as_object).into_iter().flatten();
+    members.filter(|(_, value)| value.is_null()).map(|(key, _)| key.as_str())
+}
+
+/// A Secret's `stringData` moves into `data`, as that of the patch does.
+fn normalize_restore(restore: &mut Value, is_secret: bool) -> Result<(), Problem> {
+    let Ok(Value::Object(mut values)) = serde_json::from_str(restore.text()) else {
+        return Err(malformed(
+            annotations::RESTORE,
+            "a JSON object in quotes, such as '{\"spec\":{\"replicas\":2}}'",
+        ));
+    };
+    if let Some(Value::Object(plain)) = is_secret.then(|| values.remove("stringData")).flatten() {
+        let data = values.entry("data").or_insert(Map::new().into());
+        for (key, value) in plain {
+            let encoded = match value {
+                Value::Null => Value::Null,
+                Value::String(text) => BASE64_STANDARD.encode(text).into(),
+                _ => {
+                    return Err(Problem::NotAString(format!("stringData.{key} in {}", annotations::RESTORE)));
+                }
+            };
+            let data = data.as_object_mut().ok_or_else(|| {
+                malformed(&format!("data in {}", annotations::RESTORE), "a map beside stringData")
+            })?;
+            data.insert(key, encoded);
+        }
+        *restore = Value::Object(values).to_string().into();
+    }
+    Ok(())
 }
 
 fn normalize_metadata(metadata: &mut Map<String, Value>, may_generate_name: bool) -> Result<String, Problem> {
@@ -88,6 +147,7 @@ fn check_annotations(given: &mut Map<String, Value>) -> Result<(), Problem> {
             | (annotations::WAIT | annotations::PRUNE, "true" | "false") => {}
             (annotations::ON_EXISTING, "adopt" | annotations::OVERWRITE | "patch")
             | (annotations::ON_IMMUTABLE, "recreate") => {}
+            (annotations::RESTORE, _) => {}
             (annotations::WAVE, wave) if wave.parse::<i32>().is_ok() => {}
             (annotations::WAVE, _) => {
                 return Err(malformed(key, "an integer in quotes, such as \"1\" or \"-1\""));
