@@ -2,7 +2,7 @@ import { Aws, CfnStack, Fn, Stack, Stage, Token } from "aws-cdk-lib/core";
 import { StringParameter } from "aws-cdk-lib/aws-ssm";
 import { Construct, type IConstruct } from "constructs";
 import { fail } from "./checks";
-import { nameOf, type Cluster } from "./props";
+import { checkCluster, nameOf, type Cluster } from "./props";
 
 export interface ClusterAccessProps {
   /** A cluster of the stack's account and region, with the authentication mode `API` or `API_AND_CONFIG_MAP`. */
@@ -54,6 +54,7 @@ export class ClusterAccess extends Construct {
   constructor(scope: Construct, id: string, props: ClusterAccessProps) {
     super(scope, id);
     const { relay } = props;
+    checkCluster(this, props.cluster);
     this.givenName = nameOf(props.cluster);
     if (this.givenName.startsWith("arn:")) {
       fail(this, "cluster must be a name: make the access in the cluster's own account and region");

@@ -2,6 +2,7 @@ import type { Construct } from "constructs";
 import { Checks } from "./checks";
 import type { CommonProps } from "./props";
 import { KubernetesResource } from "./resource";
+import type { List } from "./shapes";
 
 /** One of `chart` and `asset`. */
 export interface HelmReleaseProps extends CommonProps {
@@ -19,7 +20,7 @@ export interface HelmReleaseProps extends CommonProps {
   /** A plain object or YAML text, which may hold tokens. It overrides `valuesUrls`. */
   readonly values?: object | string;
   /** Values files. Later ones override earlier ones. */
-  readonly valuesUrls?: readonly string[];
+  readonly valuesUrls?: List<string>;
   /**
    * What to do with the chart's `crds` folder.
    * @default "Update"

@@ -1,5 +1,18 @@
 export * from "./cluster-access";
 export * from "./helm-release";
+export * from "./load-balancer-alias";
 export * from "./manifest";
-export type { Ami, Cluster, CommonProps, IgnoredField, Lookup, Output, Patch, PatchTarget, WaitFor } from "./props";
+export type {
+  Ami,
+  CommonProps,
+  IgnoredField,
+  Lookup,
+  ObjectReference,
+  Output,
+  Patch,
+  PatchTarget,
+  WaitFor,
+} from "./props";
 export { KubernetesResource } from "./resource";
+export * from "./service-account";
+export type { Cluster, KubernetesObject } from "./shapes";

@@ -2,17 +2,12 @@ import type { Construct } from "constructs";
 import { Checks, fail } from "./checks";
 import type { CommonProps } from "./props";
 import { KubernetesResource } from "./resource";
-
-export interface KubernetesObject {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly [field: string]: unknown;
-}
+import type { AnyObject, List } from "./shapes";
 
 /** At most one of `objects`, `yaml`, `url` and `asset`. With none, it only has `waitFor` or `outputs`. */
 export interface ManifestProps extends CommonProps {
-  /** Plain objects, which may hold tokens. The second form admits interfaces that have no index signature. */
-  readonly objects?: readonly (KubernetesObject | Pick<KubernetesObject, "apiVersion" | "kind">)[];
+  /** Plain objects, which may hold tokens. */
+  readonly objects?: List<AnyObject>;
   /** YAML or JSON text with any number of documents, which may hold tokens. */
   readonly yaml?: string;
   /** The `https://`, `s3://`, `oci://`, `git+https://` or `codecommit://` URL of a file, an archive or a tree. */

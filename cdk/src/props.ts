@@ -1,15 +1,27 @@
 import type { Duration } from "aws-cdk-lib/core";
 import type { AssetProps } from "aws-cdk-lib/aws-s3-assets";
+import type { IConstruct } from "constructs";
+import { fail } from "./checks";
+import type { Cluster, List, PatchDocument } from "./shapes";
 
-/** A `ClusterAccess`, an `eks.ICluster` or the like, a name, or the ARN of a cluster in another region. */
-export type Cluster = string | { readonly clusterName: string };
+export type { Cluster };
+
+type Named = { readonly clusterName: string } & Cluster;
 
 export function nameOf(cluster: Cluster): string {
-  return typeof cluster === "string" ? cluster : cluster.clusterName;
+  return typeof cluster === "string" ? cluster : (cluster as Named).clusterName;
+}
+
+/** Other languages than TypeScript let any construct through. */
+export function checkCluster(scope: IConstruct, cluster: Cluster): void {
+  if (typeof nameOf(cluster) !== "string") {
+    fail(scope, "cluster must be a name, or have a clusterName");
+  }
 }
 
 /** What both types take. */
 export interface CommonProps {
+  /** A `ClusterAccess`, an `eks.ICluster` or the like, a name, or the ARN of a cluster in another region. */
   readonly cluster: Cluster;
   /**
    * The first segment of the types' registered names.
@@ -42,9 +54,9 @@ export interface CommonProps {
   /** What an unknown placeholder means. Setting it also applies the handler's rules to plain objects. */
   readonly substitution?: "Strict" | "DeclaredOnly";
   /** Changes to the rendered objects, in order. */
-  readonly patches?: readonly Patch[];
+  readonly patches?: List<Patch>;
   /** Fields that are set when their object is created, and then left to others. */
-  readonly ignoreFields?: readonly IgnoredField[];
+  readonly ignoreFields?: List<IgnoredField>;
   /**
    * What to do with a field that its object's kind does not have.
    * @default "Fail"
@@ -59,8 +71,8 @@ export interface CommonProps {
   readonly refresh?: string;
   /** @default true */
   readonly wait?: boolean;
-  readonly waitFor?: readonly WaitFor[];
-  readonly outputs?: readonly Output[];
+  readonly waitFor?: List<WaitFor>;
+  readonly outputs?: List<Output>;
   /**
    * For a whole create or update, at most 12 hours.
    * @default Duration.minutes(15)
@@ -103,7 +115,7 @@ export interface Ami {
 
 export interface Patch {
   /** A strategic merge patch or a JSON patch, as plain values or as YAML. */
-  readonly patch: object | string;
+  readonly patch: PatchDocument;
   /** @default - the object that the patch names */
   readonly target?: PatchTarget;
 }
@@ -139,8 +151,13 @@ export interface WaitFor extends ObjectReference {
   readonly condition?: string;
   /** A field that must have a value, such as `{.status.phase}`. */
   readonly jsonPath?: string;
-  /** The value that `jsonPath` must have. */
+  /**
+   * The value that `jsonPath` must have.
+   * @jsii ignore
+   */
   readonly equals?: string;
+  /** The same as `equals`, a name that only TypeScript and JavaScript allow. */
+  readonly equalTo?: string;
 }
 
 export interface Output extends ObjectReference {

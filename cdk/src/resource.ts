@@ -4,7 +4,8 @@ import type { Construct } from "constructs";
 import { Checks, fail } from "./checks";
 import { ClusterAccess } from "./cluster-access";
 import { grantAssets } from "./grants";
-import { nameOf, type CommonProps } from "./props";
+import type { ILoadBalancerAddress } from "./load-balancer-alias";
+import { checkCluster, nameOf, type CommonProps } from "./props";
 import { Text } from "./text";
 import { acknowledgeMacro, typeName } from "./type-name";
 
@@ -13,8 +14,11 @@ const MAX_TIMEOUT_SECONDS = 43200;
 /** Checks the props of one type, and gives the properties that only it has. */
 type OwnProperties = (scope: Construct, text: Text, assetUrl: string | undefined) => object;
 
-/** What `Manifest` and `HelmRelease` share. */
-export abstract class KubernetesResource extends Resource {
+/**
+ * What `Manifest` and `HelmRelease` share. Its constructor takes a function, so other languages see only its members.
+ * @jsii ignore
+ */
+export abstract class KubernetesResource extends Resource implements ILoadBalancerAddress {
   /** The parts of the identifier, joined by `|`. */
   readonly ref: string;
   readonly revision: string;
@@ -53,7 +57,7 @@ export abstract class KubernetesResource extends Resource {
       RestartOnChange: props.restartOnChange,
       Refresh: props.refresh,
       Wait: props.wait,
-      WaitFor: props.waitFor?.map(capitalised),
+      WaitFor: props.waitFor?.map(({ equalTo, ...item }) => capitalised({ ...item, equals: item.equals ?? equalTo })),
       Outputs: props.outputs?.map(capitalised),
       TimeoutSeconds: props.timeout?.toSeconds(),
       FailFastSeconds: props.failFast?.toSeconds(),
@@ -96,6 +100,7 @@ export abstract class KubernetesResource extends Resource {
   }
 
   private check(props: CommonProps): void {
+    checkCluster(this, props.cluster);
     for (const [name, lookup] of Object.entries(props.lookups ?? {})) {
       new Checks(this, lookup, `lookups.${name}`)
         .oneOf("parameter", "secret", "ami")
@@ -110,7 +115,10 @@ export abstract class KubernetesResource extends Resource {
       }
     }
     props.waitFor?.forEach((item, index) => {
-      new Checks(this, item, `waitFor[${index}]`).oneOf("condition", "jsonPath").need(["equals"], "jsonPath");
+      new Checks(this, item, `waitFor[${index}]`)
+        .oneOf("condition", "jsonPath")
+        .atMostOneOf("equals", "equalTo")
+        .need(["equals", "equalTo"], "jsonPath");
     });
     const seconds = props.timeout?.toSeconds();
     if (seconds !== undefined && !Token.isUnresolved(seconds) && (seconds < 1 || seconds > MAX_TIMEOUT_SECONDS)) {

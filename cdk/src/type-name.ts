@@ -16,10 +16,10 @@ export function typeName(resource: IConstruct, type: string, organisation?: stri
 }
 
 /** Keeps the CDK's own validation from refusing an `AWS::` name that it does not know. */
-export function acknowledgeMacro(resource: CfnResource): void {
+export function acknowledgeMacro(resource: CfnResource, type = resource.cfnResourceType): void {
   // Older versions of the CDK have no such validation.
   const validations = Validations as { of(scope: IConstruct): Partial<Validations> } | undefined;
-  if (resource.cfnResourceType.startsWith("AWS::")) {
+  if (type.startsWith("AWS::")) {
     validations?.of(resource).acknowledge?.({
       id: "CloudFormation-Validate::F3006",
       reason: "The CfnEks macro renames this type",

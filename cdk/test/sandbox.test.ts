@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { test } from "node:test";
 import { CfnOutput, CfnParameter, Duration, Lazy } from "aws-cdk-lib/core";
 import { Queue, type CfnQueue } from "aws-cdk-lib/aws-sqs";
 import { ClusterAccess, HelmRelease, Manifest } from "../src";
-import { appOf, CHART, CHECKOUT, newFolder, newStack, readJson } from "./support";
+import { inSandbox } from "./commands";
+import { appOf, CHART, CHECKOUT, newStack, readJson } from "./support";
 
 const AWKWARD = 'it\'s "quoted": {a, [b]} # \\n \\\n\t${HOME} ${cdk.0} é 😀';
 const LITERAL = '${HOME} ${!A} ${AWS::Region} ${A:-"b"} ${ \\${x} no';
@@ -14,7 +14,6 @@ const ITEMS = ['a "b"', "c\\", "d\ne\rf", "${cdk.0}", "007"];
 
 /** Deploys the cloud assembly, compares it, saves the live objects, and deletes. */
 const SCRIPT = `
-  set -eu
   "$CFN_EKS" deploy . "$@"
   "$CFN_EKS" diff . "$@"
   kubectl get configmaps,secrets,deployments --namespace shop --output json > live.json
@@ -112,23 +111,7 @@ test("a synthesized stack deploys in the sandbox with its values intact", () => 
     [stack.getLogicalId(queue.node.defaultChild as CfnQueue)]: "https://sqs.example/orders",
   };
   const options = (flag: string, pairs: object) => Object.entries(pairs).flatMap((pair) => [flag, pair.join("=")]);
-  const command = resolve(process.env.CFN_EKS ?? join(CHECKOUT, "target/debug/cfn-eks"));
-  const { status, stdout, stderr, error } = spawnSync(
-    command,
-    ["sandbox", "--", "sh", "-c", SCRIPT, "sh", ...options("-p", parameters), ...options("-v", values)],
-    {
-      cwd: folder,
-      encoding: "utf8",
-      timeout: 300_000,
-      env: {
-        PATH: [join(CHECKOUT, ".tools/venv/bin"), join(CHECKOUT, ".tools/conda/bin"), process.env.PATH].join(":"),
-        HOME: newFolder(),
-        CFN_EKS: command,
-      },
-    },
-  );
-  assert.ifError(error);
-  assert.equal(status, 0, stdout + stderr);
+  const output = inSandbox(folder, SCRIPT, [...options("-p", parameters), ...options("-v", values)]);
 
   const { items } = readJson(folder, "live.json") as Live;
   const live = (kind: string, prefix: string) =>
@@ -164,6 +147,6 @@ test("a synthesized stack deploys in the sandbox with its values intact", () => 
     declared: "red ${Colour}",
     plain: [true, 1.5, "no", "1.10"],
   });
-  assert.match(stdout + stderr, /Output Version = 1\.2\.3/);
+  assert.match(output, /Output Version = 1\.2\.3/);
   assert.deepEqual((readJson(folder, "left.json") as Live).items, []);
 });

@@ -1,12 +1,10 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { copyFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { CfnOutput, CfnParameter, Duration, Fn } from "aws-cdk-lib/core";
 import { Template } from "aws-cdk-lib/assertions";
 import { ClusterAccess, HelmRelease, Manifest, type Ami, type HelmReleaseProps, type ManifestProps } from "../src";
-import { appOf, CHART, CHECKOUT, newFolder, newStack, readJson, SCHEMAS } from "./support";
+import { lint } from "./commands";
+import { appOf, CHART, CHECKOUT, newStack, readJson, SCHEMAS } from "./support";
 
 interface Schema {
   properties?: Record<string, Schema>;
@@ -167,27 +165,6 @@ for (const type of ["Manifest", "HelmRelease"] as const) {
   });
 }
 
-test("the template passes cfn-lint", () => {
-  const folder = newFolder();
-  for (const file of Object.values(SCHEMAS)) {
-    copyFileSync(join(CHECKOUT, file), join(folder, file));
-  }
-  const file = appOf(stack).synth().getStackByName(stack.stackName).templateFullPath;
-  const { status, stdout, stderr, error } = spawnSync(
-    join(CHECKOUT, ".tools/venv/bin/cfn-lint"),
-    ["--registry-schemas", folder, "--template", file],
-    {
-      encoding: "utf8",
-      env: {
-        HOME: folder,
-        AWS_ACCESS_KEY_ID: "none",
-        AWS_SECRET_ACCESS_KEY: "none",
-        AWS_EC2_METADATA_DISABLED: "true",
-        AWS_ENDPOINT_URL: "http://127.0.0.1:1",
-      },
-    },
-  );
-  assert.ifError(error);
-  assert.equal(stdout + stderr, "");
-  assert.equal(status, 0);
+test("the template passes the linters", () => {
+  assert.equal(lint(appOf(stack).synth().getStackByName(stack.stackName).templateFullPath), "");
 });

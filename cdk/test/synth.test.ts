@@ -5,14 +5,17 @@ import { test } from "node:test";
 import { Aws, CfnParameter, Duration, Fn, Lazy, RemovalPolicy, Stack, Stage, Token } from "aws-cdk-lib/core";
 import { Template } from "aws-cdk-lib/assertions";
 import { Cluster } from "aws-cdk-lib/aws-eks";
+import { ARecord, PublicHostedZone, RecordTarget } from "aws-cdk-lib/aws-route53";
 import {
   ClusterAccess,
   HelmRelease,
+  LoadBalancerAlias,
   Manifest,
   type HelmReleaseProps,
   type KubernetesResource,
   type ManifestProps,
 } from "../src";
+import { grantRepository } from "../src/grants";
 import { appOf, CHART, CHECKOUT, newStack } from "./support";
 
 interface Synthesized {
@@ -185,6 +188,31 @@ test("there is no grant without an asset, or if it is turned off", () => {
   }
 });
 
+test("the repositories of a stack share another grant, which names each once", () => {
+  const stack = newStack();
+  const arn = (name: string) => `arn:aws:ecr:us-east-1:123456789012:repository/${name}`;
+  ["a", "b", "a"].forEach((name) => grantRepository(stack, arn(name)));
+  Template.fromStack(stack).hasResourceProperties("AWS::IAM::RolePolicy", {
+    PolicyDocument: {
+      Statement: [{ Resource: [arn("a"), arn("b")] }, { Action: "ecr:GetAuthorizationToken", Resource: "*" }],
+    },
+  });
+});
+
+test("an alias record points at a resource's load balancer", () => {
+  const stack = newStack();
+  const web = new Manifest(stack, "Web", { cluster, url });
+  const zone = new PublicHostedZone(stack, "Zone", { zoneName: "example.com" });
+  new ARecord(stack, "Address", { zone, target: RecordTarget.fromAlias(new LoadBalancerAlias(web)) });
+  const { Ref } = stack.resolve(web.ref) as { Ref: string };
+  Template.fromStack(stack).hasResourceProperties("AWS::Route53::RecordSet", {
+    AliasTarget: {
+      DNSName: { "Fn::GetAtt": [Ref, "LoadBalancerHostname"] },
+      HostedZoneId: { "Fn::GetAtt": [Ref, "LoadBalancerHostedZoneId"] },
+    },
+  });
+});
+
 test("a resource can be retained", () => {
   const web = new Manifest(newStack(), "Web", { cluster, url });
   web.applyRemovalPolicy(RemovalPolicy.RETAIN);
@@ -213,6 +241,11 @@ const MISTAKES: [string, () => unknown][] = [
     "waitFor[0]: equals needs jsonPath",
     () => manifest({ waitFor: [{ object: "a/b", condition: "Ready", equals: "a" }] }),
   ],
+  [
+    "waitFor[0]: give only one of equals, equalTo",
+    () => manifest({ waitFor: [{ object: "a/b", jsonPath: "{.a}", equals: "a", equalTo: "b" }] }),
+  ],
+  ["cluster must be a name, or have a clusterName", () => manifest({ url, cluster: {} as never })],
   ["timeout must be from 1 second to 12 hours", () => manifest({ url, timeout: Duration.hours(13) })],
   ["failFast must be at most 12 hours", () => manifest({ url, failFast: Duration.hours(13) })],
   ["the organisation must be", () => manifest({ url, organisation: "Acme::EKS" })],
