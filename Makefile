@@ -29,7 +29,7 @@ LINKER := .tools/linker/bin/x86_64-conda-linux-gnu-gcc
 SAM := .tools/sam/.installed
 CDK_MODULES := cdk/node_modules/.package-lock.json
 
-.PHONY: build demo test faults changes fuzz lint release bench package register schema smoke install tools
+.PHONY: build demo test faults changes fuzz lint release bench package cdk-packages register schema smoke install tools
 .NOTPARALLEL:
 
 build:
@@ -40,11 +40,12 @@ demo: $(CONTROL_PLANE) build
 		cfn-eks sandbox --bootstrap "$(TARGET)/debug/bootstrap" -- examples/demo.sh
 
 # The black-box tests mostly wait, so more of them run at once than there are cores.
-test: tools $(if $(ONLY),,lint) build
+test: tools $(if $(ONLY),,lint cdk-packages) build
 	$(if $(ONLY),,$(VENV)/python -m unittest discover --start-directory tools)
 	cargo test --locked --workspace --no-fail-fast -- --test-threads 8 $(ONLY)
 ifeq ($(ONLY),)
 	cd cdk && CFN_EKS="$(TARGET)/debug/cfn-eks" npm test
+	cd cdk && CFN_EKS="$(TARGET)/debug/cfn-eks" DIST="$(abspath $(DIST))" npm run test:packages
 	PATH="$(TARGET)/debug:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/conda/bin:$(CURDIR)/$(VENV):$$PATH" \
 		cfn-eks sandbox -- examples/check-sam.sh
 endif
@@ -71,8 +72,8 @@ fuzz:
 lint: tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
-	$(VENV)/ruff check --no-cache tools
-	$(VENV)/ruff format --no-cache --check tools
+	$(VENV)/ruff check --no-cache tools cdk/test/python
+	$(VENV)/ruff format --no-cache --check tools cdk/test/python
 	$(VENV)/mypy --config-file tools/pyproject.toml --cache-dir .tools/mypy tools
 	.tools/conda/bin/shellcheck .ci/run examples/*.sh
 	cd cdk && npm run lint
@@ -92,6 +93,14 @@ bench: $(PYTHON_TOOLS) $(CDK_MODULES) package
 package: $(CONTROL_PLANE) $(if $(BOOTSTRAP),,release)
 	python3 tools/package.py --organisation "$(ORG)" --folder "$(DIST)" --helm .tools/conda/bin/helm \
 		--bootstrap "$(or $(BOOTSTRAP),$(TARGET)/release/bootstrap)"
+
+# pacmak runs `npm pack`, whose script would compile a second time.
+cdk-packages: $(CDK_MODULES)
+	cd cdk && npm run build:jsii && npm_config_ignore_scripts=true \
+		npx jsii-pacmak --no-npmignore --targets python
+	rm -rf "$(DIST)/cdk" && mkdir -p "$(DIST)/cdk"
+	cp cdk/build/packages/python/* "$(DIST)/cdk"
+	cd cdk && npm pack --ignore-scripts --loglevel warn --pack-destination "$(abspath $(DIST))/cdk"
 
 register: $(if $(filter AWS,$(ORG)),,package build)
 	$(if $(filter AWS,$(ORG)),$(error Name your organisation: make register ORG=Acme))
