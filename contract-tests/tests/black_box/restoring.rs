@@ -203,3 +203,20 @@ fn a_prescription_that_is_no_json_object_or_on_no_patch_is_refused_before_any_wr
         .failed("InvalidRequest", &["a release patches nothing"]);
     assert_eq!(world.objects_written(0), [""; 0]);
 }
+
+#[test]
+fn a_patch_that_merges_selectors_keeps_their_other_keys_and_takes_only_its_own_back() {
+    let world = World::default();
+    let target = add_on(&world);
+    let selecting = |keys: Value| in_pods(json!({"spec": {"nodeSelector": keys}}));
+    let selector = || spec(&world)["template"]["spec"]["nodeSelector"].take();
+    as_cdk(&world, &selecting(json!({"os": "linux", "old": "a"})));
+    let mut fields = selecting(json!({"pool": "fast", "old": null}));
+    fields["metadata"] = json!({"annotations": {"cfn-eks/merge-selectors": "true"}});
+    let mut tuning = world.resource("Tuning");
+    tuning.create(&patch(&world, &target, fields, None)).succeeded();
+    assert_eq!(selector(), json!({"os": "linux", "pool": "fast"}));
+    assert_eq!(tuning.drift(), Vec::<String>::new());
+    tuning.delete().succeeded();
+    assert_eq!(selector(), json!({"os": "linux", "old": "a"}));
+}

@@ -12,6 +12,8 @@ pub const OVERWRITE: &str = "overwrite";
 pub const PRUNE: &str = "cfn-eks/prune";
 /// On a patch, JSON in the object's shape: the values that its fields get when it is undone. It is never sent.
 pub const RESTORE: &str = "cfn-eks/restore";
+/// `true` on a patch: its selectors are merged into the object's, as by `kubectl patch`.
+pub const MERGE_SELECTORS: &str = "cfn-eks/merge-selectors";
 /// `recreate`.
 pub const ON_IMMUTABLE: &str = "cfn-eks/on-immutable";
 /// `false` leaves the object out of the wait.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::nulls;
+use super::{nulls, selectors};
 use crate::base::{FieldPath, Object, annotations};
 use crate::model::{ApiKind, Holder, Metadata};
 
@@ -10,19 +10,25 @@ use crate::model::{ApiKind, Holder, Metadata};
 /// and no object that exists has this one.
 const ONLY_IF_ABSENT: &str = "1";
 
-/// The object without its namespace, which is in the URL if its kind has one, and without `cfn-eks/restore`.
+/// The object without its namespace, which is in the URL if its kind has one, and without the annotations that
+/// only say how to patch.
 pub(crate) fn without_namespace(object: &Object) -> Value {
     let mut body = object.body();
     if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
         metadata.remove("namespace");
     }
-    take_out(&mut body, &FieldPath::of(&["metadata", "annotations", annotations::RESTORE]));
+    for key in [annotations::MERGE_SELECTORS, annotations::RESTORE] {
+        take_out(&mut body, &FieldPath::of(&["metadata", "annotations", key]));
+    }
     body
 }
 
 /// What a patch applies, and the keys that it removes. The server would give those an empty value.
-pub(crate) fn parts_of_patch(object: &Object) -> (Value, Vec<FieldPath>) {
+pub(crate) fn parts_of_patch(object: &Object, live: &Value) -> (Value, Vec<FieldPath>) {
     let mut body = without_namespace(object);
+    if object.annotation(annotations::MERGE_SELECTORS).as_deref() == Some("true") {
+        selectors::merge(&mut body, live);
+    }
     let mut removed = nulls::removed_keys(&object.id, &body);
     removed.extend(object.blanked.iter().filter(|path| path.find(&body).is_some()).cloned());
     removed.iter().for_each(|path| take_out(&mut body, path));

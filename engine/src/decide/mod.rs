@@ -42,6 +42,7 @@ pub(crate) mod restarts;
 pub(crate) mod revision;
 #[cfg(test)]
 mod samples;
+mod selectors;
 pub(crate) mod situation;
 pub(crate) mod standing;
 pub(crate) mod steps;

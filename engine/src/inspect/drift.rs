@@ -178,7 +178,7 @@ impl<'a> Baseline<'a> {
         let kind = self.kinds.exact(id, &object.version)?;
         if entry.patch.is_some() {
             let manager = self.me.patch_manager();
-            let (wanted, removed) = body::parts_of_patch(object);
+            let (wanted, removed) = body::parts_of_patch(object, &live);
             let dry_run =
                 self.cluster.apply(kind.path(id).with("dryRun", "All"), &manager, wanted.clone()).await;
             let mut changed = self.changed_fields(entry, &manager, &wanted, &live, dry_run)?;

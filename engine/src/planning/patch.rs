@@ -37,7 +37,7 @@ pub(crate) async fn next_write(
     let metadata = Metadata::of(&live);
     let known = Patch::new(me.patch_manager(), recorded.clone().unwrap_or_default())
         .restoring(restore.as_deref().filter(|_| wanted.is_none()));
-    let (applied, removed) = wanted.map(body::parts_of_patch).unzip();
+    let (applied, removed) = wanted.map(|object| body::parts_of_patch(object, &live)).unzip();
     let body = body::of_patch(me, kind, &metadata, applied);
     let mut trial = None;
     if let Some(removed) = removed {

@@ -76,8 +76,10 @@ async fn change_patch(
     write.patch.removals(&write.live, &write.others).iter().for_each(|path| path.remove(&mut result));
     if wanted.is_none() {
         for EarlierWrite { object, .. } in examiner.earlier.writes(id) {
-            let theirs =
-                store.cluster.apply(dry_run.clone(), EARLIER_PATCH, body::parts_of_patch(object).0).await;
+            let theirs = store
+                .cluster
+                .apply(dry_run.clone(), EARLIER_PATCH, body::parts_of_patch(object, &write.live).0)
+                .await;
             keep_fields(
                 &FieldSet::applied_by(EARLIER_PATCH, &theirs.unwrap_or_default()),
                 &write.live,

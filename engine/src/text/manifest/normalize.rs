@@ -144,7 +144,7 @@ fn check_annotations(given: &mut Map<String, Value>) -> Result<(), Problem> {
     for (key, value) in given.iter().filter(|(key, _)| key.starts_with(annotations::PREFIX)) {
         match (key.as_str(), value.text()) {
             (annotations::ON_REMOVE, "keep" | "delete")
-            | (annotations::WAIT | annotations::PRUNE, "true" | "false") => {}
+            | (annotations::WAIT | annotations::PRUNE | annotations::MERGE_SELECTORS, "true" | "false") => {}
             (annotations::ON_EXISTING, "adopt" | annotations::OVERWRITE | "patch")
             | (annotations::ON_IMMUTABLE, "recreate") => {}
             (annotations::RESTORE, _) => {}
@@ -155,7 +155,7 @@ fn check_annotations(given: &mut Map<String, Value>) -> Result<(), Problem> {
             (annotations::ON_EXISTING, _) => return Err(malformed(key, "adopt, overwrite or patch")),
             (annotations::ON_IMMUTABLE, _) => return Err(malformed(key, "recreate")),
             (annotations::ON_REMOVE, _) => return Err(malformed(key, "keep or delete")),
-            (annotations::WAIT | annotations::PRUNE, _) => {
+            (annotations::WAIT | annotations::PRUNE | annotations::MERGE_SELECTORS, _) => {
                 return Err(malformed(key, "\"true\" or \"false\""));
             }
             _ => return Err(Problem::UnknownAnnotation(key.clone())),

@@ -78,7 +78,7 @@ pub enum Problem {
     #[error("{0} must be a string; put the value in quotes")]
     NotAString(String),
     #[error(
-        "unknown annotation {0}; the known ones are cfn-eks/on-existing, on-immutable, on-remove, prune, restore, wait and wave"
+        "unknown annotation {0}; the known ones are cfn-eks/merge-selectors, on-existing, on-immutable, on-remove, prune, restore, wait and wave"
     )]
     UnknownAnnotation(String),
     #[error("{object} is already defined in document {document}, line {line}; remove or rename one of them")]
