@@ -1,3 +1,4 @@
+export * from "./cfn-eks";
 export * from "./cluster-access";
 export * from "./helm-release";
 export * from "./load-balancer-alias";

@@ -67,9 +67,7 @@ export class Text {
   }
 
   private escape(literal: string): string {
-    const escaped = JSON.stringify(literal)
-      .slice(1, -1)
-      .replace(NOT_YAML, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    const escaped = asYaml(JSON.stringify(literal).slice(1, -1));
     if (this.props.substitution !== undefined) {
       return escaped;
     }
@@ -100,6 +98,15 @@ export class Text {
     }
     return `\${${name}}`;
   }
+}
+
+/** Makes JSON text mean the same to the handler, which reads it as YAML with placeholders. */
+export function escapeLiteral(json: string): string {
+  return asYaml(json).replaceAll("${", HIDDEN_OPENING);
+}
+
+function asYaml(json: string): string {
+  return json.replace(NOT_YAML, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 function hasValue(resolved: unknown): boolean {
