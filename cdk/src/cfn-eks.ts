@@ -42,7 +42,7 @@ export interface CfnEksOptions {
 export class CfnEks {
   /**
    * Deploys the Kubernetes constructs of `aws-eks` and `aws-eks-v2` through the cfn-eks types.
-   * @param scope An app, a stage or a stack. The options of the nearest one apply.
+   * @param scope An app, a stage or a stack. Its options override those of a call for a scope around it.
    */
   static enable(scope: IConstruct, options: CfnEksOptions = {}): void {
     // Other languages and context values are not checked by the compiler, and a misspelt step must not be skipped.

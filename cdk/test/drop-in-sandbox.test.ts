@@ -122,6 +122,7 @@ for (const module of MODULES) {
     await context.test("the last two steps keep every object and pod", async () => {
       await moved.deploy({ migration: "adopt" });
       await isUntouched();
+      await assert.rejects(moved.deploy(undefined), /Update of resource type is not permitted/);
       await moved.deploy({});
       await isUntouched();
       await assert.rejects(moved.deploy(undefined), /Update of resource type is not permitted/);

@@ -3,7 +3,9 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import type * as eks from "aws-cdk-lib/aws-eks";
+import { Vpc } from "aws-cdk-lib/aws-ec2";
 import { Repository } from "aws-cdk-lib/aws-ecr";
+import { AccountRootPrincipal, ManagedPolicy, Role } from "aws-cdk-lib/aws-iam";
 import { Code, Function as LambdaFunction, Runtime, type ILayerVersion } from "aws-cdk-lib/aws-lambda";
 import { Queue } from "aws-cdk-lib/aws-sqs";
 import {
@@ -23,7 +25,7 @@ import { kindNamed } from "../src/drop-in/kinds";
 import { lint } from "./commands";
 import { env, MODULES, newApp, newCluster, V1, V2, type Module } from "./drop-in/modules";
 import { addShop } from "./drop-in/shop";
-import { isKubectl, isOurs, resourcesOf, type Resource, type Template } from "./drop-in/template";
+import { isKubectl, isOurs, resourcesOf, usesOf, type Resource, type Template } from "./drop-in/template";
 import { readJson } from "./support";
 
 const settings = (name = "settings") => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name } });
@@ -113,10 +115,8 @@ for (const module of MODULES) {
   test(`${module.name}: retain changes nothing that CDK's handler would be called for`, () => {
     const retained = resources(shop({ migration: "retain" }), isKubectl);
     const policies = { DeletionPolicy: "Retain", UpdateReplacePolicy: "Retain" };
-    assert.deepEqual(
-      retained,
-      resources(shop(undefined), isKubectl).map(([id, resource]) => [id, { ...resource, ...policies }]),
-    );
+    const expected = resources(shop(undefined), isKubectl).map(([id, resource]) => [id, { ...resource, ...policies }]);
+    assert.equal(JSON.stringify(retained).replace(/(Barrier\w+)CfnEks/g, "$1"), JSON.stringify(expected));
   });
 
   test(`${module.name}: adopt drops a provider that only its own stack has used`, () => {
@@ -162,14 +162,16 @@ for (const module of MODULES) {
       const { app, stack } = enabled();
       const clusterName = nameFor(stack);
       const [first, second] = [new Stack(app, "First", { env }), new Stack(app, "Second", { env })];
-      // eslint-disable-next-line @typescript-eslint/no-deprecated -- The oldest version has no other name for it.
-      first.addDependency(second);
+      new CfnOutput(first, "Queue", { value: new Queue(second, "Orders").queueUrl });
       [first, second].forEach((it) => imported(module, it, { clusterName }).addManifest("Settings", settings()));
       const homes = app.synth().stacks.filter((it) => resourcesOf(it.template as Template, isAccess).length > 0);
       assert.deepEqual(
         homes.map((it) => it.stackName),
         [home],
       );
+      // The first stack must not lose an access that only an import has brought.
+      const [[, inFirst] = []] = resourcesOf(app.synth().getStackByName("First").template as Template, isOurs);
+      assert.equal(JSON.stringify(inFirst?.Properties?.ClusterName).includes("CfnEksAccess"), home === "Second");
     }
   });
 
@@ -224,6 +226,79 @@ if (MODULES.includes(V2)) {
   });
 }
 
+test("a created cluster keeps its access when nothing uses it, and an inner call overrides only its own options", () => {
+  const { app, stack } = enabled({ organisation: "Acme" });
+  newCluster(V1, stack, { ...V1.withProvider(stack), authenticationMode: "API" });
+  const team = new Stack(app, "Team", { env });
+  CfnEks.enable(team, { clusterAccess: false });
+  imported(V1, team).addManifest("Settings", settings());
+  assert.match(JSON.stringify(only(app, isAccess).Properties?.Parameters), /"Ref":"Cluster/);
+  assert.equal(only(app, isOurs).Type, "Acme::EKS::Manifest");
+});
+
+test("two accesses that may be for one cluster get a warning", () => {
+  for (const [clusterName, warns] of [
+    ["other", false],
+    [Fn.importValue("name"), true],
+  ] as const) {
+    const { app, stack } = enabled();
+    const team = new Stack(app, "Team", { env });
+    imported(V1, stack).addManifest("Settings", settings());
+    imported(V1, team, { clusterName }).addManifest("Settings", settings());
+    const { messages } = app.synth().getStackByName("Team");
+    assert.equal(JSON.stringify(messages).includes("one for Shop/Imported"), warns);
+  }
+});
+
+test("no step drops an export that another stack's provider or resource still imports", () => {
+  const templates = (options?: CfnEksOptions) => {
+    const app = newApp();
+    if (options) {
+      CfnEks.enable(app, options);
+    }
+    const [shared, shop, team] = ["Shared", "Shop", "Team"].map((id) => new Stack(app, id, { env })) as [
+      Stack,
+      Stack,
+      Stack,
+    ];
+    new Queue(shared, "Orders");
+    const cluster = newCluster(V1, shop, V1.withProvider(shared));
+    const { clusterName, kubectlLayer, kubectlRole } = cluster;
+    const attributes = { clusterName, kubectlLayer, kubectlRoleArn: kubectlRole?.roleArn };
+    imported(V1, team, attributes).addManifest("Settings", settings());
+    new V1.eks.HelmChart(team, "Web", { cluster, ...chart });
+    new CfnOutput(team, "Address", { value: cluster.getServiceLoadBalancerAddress("web") });
+    cluster.getServiceLoadBalancerAddress("unused");
+    return app.synth().stacks.map((it) => it.template as Template);
+  };
+  const steps = [templates(), templates({ migration: "retain" }), templates({ migration: "adopt" }), templates({})];
+  const exported = (step: Template[] = []) => usesOf("Export", step).map((it) => (it as { Name: string }).Name);
+  assert.ok(exported(steps[0]).length >= 5);
+  steps.slice(0, -1).forEach((step, index) => {
+    const inUse = exported(step).filter((name) => usesOf("Fn::ImportValue", step).includes(name));
+    assert.deepEqual(
+      inUse.filter((name) => !exported(steps[index + 1]).includes(name)),
+      [],
+    );
+    assert.doesNotMatch(exported(steps[index + 1]).join(), /unused/);
+  });
+});
+
+test("looking for references does not hide what an aspect adds to a lazy value", () => {
+  const { app, stack } = enabled();
+  const team = new Stack(app, "Team", { env });
+  const role = new Role(stack, "Role", { assumedBy: new AccountRootPrincipal() });
+  role.addManagedPolicy(ManagedPolicy.fromAwsManagedPolicyName("Early"));
+  [stack, team].forEach((it) => imported(V1, it).addManifest("Settings", settings()));
+  const late = ManagedPolicy.fromAwsManagedPolicyName("Late");
+  Aspects.of(role).add({
+    visit: () => {
+      role.addManagedPolicy(late);
+    },
+  });
+  assert.match(JSON.stringify(only(app, (it) => it.Type === "AWS::IAM::Role")), /policy\/Late/);
+});
+
 test("a cluster of aws-eks is given access entries in the first step, unless it says otherwise", () => {
   const modeOf = (props: object, options?: CfnEksOptions) => {
     const { app, stack } = enabled(options);
@@ -251,6 +326,12 @@ test("an import's relay goes where its kubectl function went, and an access can 
     { ClusterName: "prod", SubnetIds: "subnet-1,subnet-2", SecurityGroupIds: "sg-1", Endpoint: "https://prod.example" },
   ]);
   assert.throws(() => accesses(inVpc), /Shop\/Imported: import the cluster with clusterEndpoint/);
+  const withRole = { ...inVpc, kubectlRoleArn: "arn:aws:iam::123456789012:role/kubectl" };
+  const vpc = (stack: Stack) =>
+    Vpc.fromVpcAttributes(stack, "Vpc", { vpcId: "vpc-1", availabilityZones: ["us-east-1a"] });
+  const first = enabled({ migration: "retain" });
+  imported(V1, first.stack, { ...withRole, vpc: vpc(first.stack) }).addManifest("Settings", settings());
+  assert.throws(() => first.app.synth(), /import the cluster with clusterEndpoint/);
   assert.deepEqual(accesses(inVpc, {}, true), [{ ClusterName: "prod", Namespace: "shop" }]);
   assert.deepEqual(accesses({}, { clusterAccess: false }), []);
 });
@@ -404,6 +485,11 @@ test("what cannot be carried over fails with the construct's path", () => {
     [(it) => it.addHelmChart("A", { ...chart, repository: "http://host" }), "chart-A: .*not from http://host"],
     [(it) => it.addHelmChart("A", { ...chart, version: "^1.0.0" }), "chart-A: .*helm list", { migration: "adopt" }],
     [(cluster) => new V1.eks.KubernetesObjectValue(cluster.stack, "A", { cluster, ...secret }), "A: .*Secret"],
+    [
+      (it) => it.addManifest("A", { ...settings(), kind: "Job", spec: { ttlSecondsAfterFinished: 0 } }),
+      "manifest-A: .*run it again",
+      { migration: "adopt" },
+    ],
     [patch({ resourceName: "widget/a" }), "Patch: .*Kind.version.group/name"],
     [patch({ applyPatch: { spec: { $retainKeys: ["a"] } } }), "Patch: .*directive .retainKeys"],
     [patch({ patchType: merge, applyPatch: { spec: { ports: [] } } }), "Patch: .*whole list ports"],

@@ -1,24 +1,95 @@
-import { CfnFunction } from "aws-cdk-lib/aws-lambda";
-import { Annotations, CfnResource } from "aws-cdk-lib/core";
+import { Annotations, CfnResource, Token } from "aws-cdk-lib/core";
 import type { IConstruct } from "constructs";
 import { fail } from "../checks";
-import { ClusterAccess, type Relay } from "../cluster-access";
+import { ClusterAccess } from "../cluster-access";
 import { isCreated, type Cluster } from "./clusters";
-import { givenProperties, subnetsBehindEndpoint } from "./internals";
+import { givenProperties } from "./internals";
+import { relayFor } from "./relay";
+import { optionsFor, topStackOf } from "./scopes";
+import { StackOrder } from "./stack-order";
 
-const withAccessEntries = new WeakSet<Cluster>();
+/** Lets the types into the clusters of one stage. Each `Cluster[]` is the constructs that stand for one cluster. */
+export class Accesses {
+  private readonly order = new StackOrder();
+  private readonly prepared = new Set<Cluster>();
+  private readonly added = new Map<Cluster, ClusterAccess>();
+
+  /**
+   * What the first step of a migration does. EKS cannot go back to an earlier authentication mode, so a rollback over
+   * that change fails, and in that step little else can.
+   */
+  prepare(clusters: Cluster[], provider?: IConstruct): void {
+    if (this.existing(clusters).length === 0 && clusters.some(mayHaveAccess)) {
+      // Only for its refusals.
+      relayFor(clusters, provider);
+    }
+    for (const cluster of clusters.filter((it) => mayHaveAccess(it) && !this.prepared.has(it))) {
+      this.prepared.add(cluster);
+      allowAccessEntries(cluster);
+    }
+  }
+
+  /** The app's own access, or else one that is added. A role has one entry in a cluster, so all stacks share it. */
+  provide(clusters: Cluster[], provider?: IConstruct): ClusterAccess[] {
+    this.prepare(clusters, provider);
+    const existing = this.existing(clusters);
+    const home = existing.length === 0 ? this.homeOf(clusters) : undefined;
+    if (home === undefined) {
+      return existing;
+    }
+    const access = new ClusterAccess(home, "CfnEksAccess", { cluster: home, relay: relayFor(clusters, provider) });
+    this.warnOfTwins(home);
+    this.added.set(home, access);
+    return [access];
+  }
+
+  private existing(clusters: Cluster[]): ClusterAccess[] {
+    return clusters.flatMap((cluster) => this.added.get(cluster) ?? ClusterAccess.for(cluster, cluster));
+  }
+
+  /** The construct that creates the cluster, or else an import that the other stacks can wait for. */
+  private homeOf(clusters: Cluster[]): Cluster | undefined {
+    const created = clusters.find(isCreated);
+    const candidates = (created ? [created] : clusters).filter(mayHaveAccess);
+    const stacks = new Set(candidates.map(topStackOf));
+    const isLate = (it: Cluster) => [...stacks].some((other) => this.order.isAfter(topStackOf(it), other));
+    return stacks.size > 1 ? candidates.find((it) => !isLate(it)) : candidates[0];
+  }
+
+  private warnOfTwins(home: Cluster): void {
+    const twin = [...this.added.keys()].find((other) => mayBeOne(home, other));
+    if (twin) {
+      Annotations.of(home).addWarningV2(
+        "cfn-eks:secondAccess",
+        `cfn-eks adds an access here and one for ${twin.node.path}. If they are the same cluster, the second fails to ` +
+          "deploy: call CfnEks.enable(stack, { clusterAccess: false }) for the stack that is deployed later.",
+      );
+    }
+  }
+}
+
+function mayHaveAccess(cluster: Cluster): boolean {
+  return optionsFor(cluster)?.clusterAccess !== false;
+}
+
+/** Whether a token or an unknown environment may hide that two constructs stand for one cluster. */
+function mayBeOne(one: Cluster, other: Cluster): boolean {
+  const mayEqual = (a: string, b: string) => a === b || Token.isUnresolved(a) || Token.isUnresolved(b);
+  return (
+    !(isCreated(one) && isCreated(other)) &&
+    mayEqual(one.clusterName, other.clusterName) &&
+    mayEqual(one.stack.account, other.stack.account) &&
+    mayEqual(one.stack.region, other.stack.region)
+  );
+}
 
 /** A cluster of `aws-eks` takes no access entries by default. */
-export function allowAccessEntries(cluster: Cluster): void {
-  const resource = cluster.node
-    .findAll()
-    .find(
-      (it): it is CfnResource => CfnResource.isCfnResource(it) && it.cfnResourceType === "Custom::AWSCDK-EKS-Cluster",
-    );
-  if (!resource || withAccessEntries.has(cluster)) {
+function allowAccessEntries(cluster: Cluster): void {
+  const resources = cluster.node.findAll().filter((it) => it instanceof CfnResource);
+  const resource = resources.find((it) => it.cfnResourceType === "Custom::AWSCDK-EKS-Cluster");
+  if (!resource) {
     return;
   }
-  withAccessEntries.add(cluster);
   const { accessConfig } = givenProperties(resource).Config as { accessConfig?: { authenticationMode?: string } };
   if (accessConfig?.authenticationMode === "CONFIG_MAP") {
     fail(cluster, "cfn-eks logs in through an access entry: set authenticationMode to API_AND_CONFIG_MAP");
@@ -28,53 +99,5 @@ export function allowAccessEntries(cluster: Cluster): void {
     Annotations.of(cluster).addInfo(
       "cfn-eks sets authenticationMode to API_AND_CONFIG_MAP, which EKS cannot undo. aws-auth keeps working.",
     );
-  }
-}
-
-/**
- * The app's own `ClusterAccess` for a cluster, or else a new one. A role has one entry in a cluster, so all the
- * constructs that stand for it share that. `provider` is the one that CDK would have used.
- */
-export function accessTo(first: Cluster, others: Cluster[], provider?: IConstruct): ClusterAccess[] {
-  const existing = [first, ...others].flatMap((cluster) => ClusterAccess.for(cluster, cluster.clusterName));
-  if (existing.length > 0) {
-    return existing;
-  }
-  const relay = isCreated(first) ? relayOfCreated(first) : relayOfImported([first, ...others], provider);
-  return [new ClusterAccess(first, "CfnEksAccess", { cluster: first.clusterName, relay })];
-}
-
-function relayOfCreated(cluster: Cluster): Relay | undefined {
-  const subnetIds = subnetsBehindEndpoint(cluster)?.map((subnet) => subnet.subnetId);
-  return (
-    subnetIds && { subnetIds, securityGroupIds: [cluster.clusterSecurityGroupId], endpoint: cluster.clusterEndpoint }
-  );
-}
-
-/** An import does not say whether its endpoint is private. The relay goes where CDK's function has been put. */
-function relayOfImported(clusters: Cluster[], provider?: IConstruct): Relay | undefined {
-  const cluster = clusters.find((it) => it.kubectlPrivateSubnets);
-  const handler = provider?.node.tryFindChild("Handler")?.node.defaultChild;
-  const placed = handler instanceof CfnFunction ? (handler.vpcConfig as Partial<Relay> | undefined) : undefined;
-  const subnetIds = cluster?.kubectlPrivateSubnets?.map((subnet) => subnet.subnetId) ?? placed?.subnetIds;
-  const group = cluster?.kubectlSecurityGroup?.securityGroupId;
-  const securityGroupIds = group === undefined ? placed?.securityGroupIds : [group];
-  if (!subnetIds) {
-    return undefined;
-  }
-  const endpoint = clusters.map(endpointOf).find((it) => it !== undefined);
-  if (endpoint === undefined || !securityGroupIds) {
-    const missing = endpoint === undefined ? "clusterEndpoint" : "kubectlSecurityGroupId";
-    fail(cluster ?? provider ?? (clusters[0] as Cluster), `import the cluster with ${missing}, for cfn-eks's relay`);
-  }
-  return { subnetIds, securityGroupIds, endpoint };
-}
-
-function endpointOf(cluster: Cluster): string | undefined {
-  try {
-    return cluster.clusterEndpoint;
-  } catch {
-    // That is how an import says that it was not given one.
-    return undefined;
   }
 }

@@ -8,7 +8,7 @@ export type Cluster = Resource & ICluster;
 
 /** The clusters of a stage. Several constructs may stand for one cluster. */
 export class Clusters {
-  private readonly all: Cluster[];
+  readonly all: Cluster[];
   private readonly outputs: CfnOutput[];
 
   constructor(constructs: IConstruct[]) {
@@ -16,19 +16,15 @@ export class Clusters {
     this.outputs = constructs.filter((it) => it instanceof CfnOutput);
   }
 
-  /** Those that a name means in `scope`. The one that creates the cluster is first, or else the one deployed first. */
+  /** Those that a name means in `scope`. */
   named(scope: IConstruct, name: string): Cluster[] {
     const stack = Stack.of(scope);
     const identity = this.identity(stack, name);
-    const same = this.all.filter(
-      (cluster) =>
-        cluster.clusterName === name ||
-        (cluster.stack.environment === stack.environment &&
-          this.identity(cluster.stack, cluster.clusterName) === identity),
+    return this.all.filter((cluster) =>
+      cluster.stack.environment === stack.environment
+        ? this.identity(cluster.stack, cluster.clusterName) === identity
+        : isCreated(cluster) && cluster.clusterName === name,
     );
-    const here = same.filter((cluster) => isCreated(cluster) || cluster.stack.environment === stack.environment);
-    const first = here.find(isCreated) ?? here.find((it) => !here.some((other) => isAfter(it.stack, other.stack)));
-    return first ? [first, ...here.filter((cluster) => cluster !== first)] : here;
   }
 
   /** Equal for the spellings of a name that are sure to give the same text. */
@@ -58,8 +54,4 @@ export class Clusters {
 
 export function isCreated(cluster: Cluster): boolean {
   return "addFargateProfile" in cluster;
-}
-
-function isAfter(stack: Stack, other: Stack): boolean {
-  return stack.dependencies.some((dependency) => dependency === other || isAfter(dependency, other));
 }

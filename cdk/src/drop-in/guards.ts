@@ -3,12 +3,16 @@
 
 import { CfnParameter, CfnResource, Token, type Stack } from "aws-cdk-lib/core";
 import { Construct } from "constructs";
+import type { CfnEksOptions } from "../cfn-eks";
 import { fail } from "../checks";
+import type { Cluster } from "./clusters";
+import { extendLogicalId } from "./internals";
 import type { KubectlResource } from "./kubectl-resource";
 import { topStackOf } from "./scopes";
 
 const RECEIPT_ID = "CfnEksRetained";
 const PLACEHOLDERS_ID = "CfnEksFormerIds";
+const guarded = new WeakSet<Stack>();
 
 /** The `retain` step leaves a parameter in Systems Manager. */
 export function leaveReceipt({ resource }: KubectlResource): void {
@@ -45,12 +49,30 @@ function receiptOf(stack: Stack, value: (name: string) => string): Construct {
  * stack is enough, besides those whose create would not fail on what exists.
  */
 export function occupyLogicalId({ resource, takesWhatExists }: KubectlResource): void {
-  const { stack } = resource;
-  const known = stack.node.tryFindChild(PLACEHOLDERS_ID);
-  if (!known || takesWhatExists) {
-    const logicalId = stack.resolve(resource.logicalId) as string;
-    const type = "AWS::CloudFormation::WaitConditionHandle";
-    const scope = known instanceof Construct ? known : new Construct(stack, PLACEHOLDERS_ID);
-    new CfnResource(scope, logicalId, { type }).overrideLogicalId(logicalId);
+  if (takesWhatExists || !guarded.has(resource.stack)) {
+    guarded.add(resource.stack);
+    addPlaceholder(resource.stack, resource.stack.resolve(resource.logicalId) as string);
   }
+}
+
+/**
+ * The `adopt` step cannot hold the IDs of the resources that it replaces. So that the line cannot be taken out after
+ * it, the first step frees the ID of a cluster's barrier, which only orders other resources.
+ */
+export function guardBarrier(cluster: Cluster, { migration }: CfnEksOptions): void {
+  const barrier = cluster.node.tryFindChild("KubectlReadyBarrier");
+  if (barrier instanceof CfnResource) {
+    const logicalId = cluster.stack.resolve(barrier.logicalId) as string;
+    extendLogicalId(barrier, "CfnEks");
+    // A running cluster that has never had a provider needs no steps.
+    if (migration !== "retain" && (cluster.kubectlProvider ?? cluster.kubectlRole)) {
+      addPlaceholder(cluster.stack, logicalId);
+    }
+  }
+}
+
+function addPlaceholder(stack: Stack, logicalId: string): void {
+  const known = stack.node.tryFindChild(PLACEHOLDERS_ID);
+  const scope = known instanceof Construct ? known : new Construct(stack, PLACEHOLDERS_ID);
+  new CfnResource(scope, logicalId, { type: "AWS::CloudFormation::WaitConditionHandle" }).overrideLogicalId(logicalId);
 }

@@ -37,6 +37,8 @@ interface PrivateCluster {
   selectPrivateSubnets(): ISubnet[];
 }
 
+const LONGEST_LOGICAL_ID = 255;
+
 const privateParts = (element: CfnElement) => element as unknown as PrivateResource;
 
 /** As they were given, with their tokens and without overrides. */
@@ -62,8 +64,9 @@ export function rewrite(resource: CfnResource, change: (definition: Definition) 
 }
 
 /** Unlike `overrideLogicalId`, this also works on a resource that has been exported. */
-export function setLogicalId(resource: CfnResource, logicalId: string): void {
-  privateParts(resource)._logicalIdOverride = logicalId;
+export function extendLogicalId(resource: CfnResource, suffix: string): void {
+  const logicalId = `${resource.stack.resolve(resource.logicalId) as string}${suffix}`;
+  privateParts(resource)._logicalIdOverride = logicalId.slice(-LONGEST_LOGICAL_ID);
 }
 
 /** A resource has one reference for each attribute, so this reaches the tokens that have been handed out. */
@@ -76,15 +79,23 @@ export function synthesizeOnlyIf(resource: CfnResource, isWanted: () => boolean)
   privateParts(resource).shouldSynthesize = isWanted;
 }
 
-/** The constructs that an element refers to. It settles lazy values, so it is for when the aspects have run. */
-export function targetsOf(element: CfnElement): IConstruct[] {
-  const targets: IConstruct[] = [];
+export function referencesOf(element: CfnElement): Reference[] {
+  const references: Reference[] = [];
   const resolver = new (class extends DefaultTokenResolver {
     override resolveToken(token: IResolvable, context: IResolveContext, postProcessor: IPostProcessor): unknown {
       if (Reference.isReference(token)) {
-        targets.push(token.target);
+        references.push(token);
       }
-      return super.resolveToken(token, context, postProcessor);
+      // A lazy value keeps its first result, and aspects may still change what it is made of.
+      const lazy = token as { _cached?: unknown };
+      const isSettled = lazy._cached !== undefined;
+      try {
+        return super.resolveToken(token, context, postProcessor);
+      } finally {
+        if (!isSettled && lazy._cached !== undefined) {
+          lazy._cached = undefined;
+        }
+      }
     }
   })(new StringConcat());
   try {
@@ -92,7 +103,7 @@ export function targetsOf(element: CfnElement): IConstruct[] {
   } catch {
     // CDK's checks of properties trip over this pass's garbled text. A real mistake fails the synthesis itself.
   }
-  return targets;
+  return references;
 }
 
 /** The class's name in aws-cdk-lib, or that of the nearest class that it extends. */

@@ -1,4 +1,4 @@
-import { Aws, CfnResource, Fn, Reference, Stack, Stage, Token, Tokenization } from "aws-cdk-lib/core";
+import { Aws, CfnResource, Fn } from "aws-cdk-lib/core";
 import type { IConstruct } from "constructs";
 import type { CfnEksOptions } from "../cfn-eks";
 import { fail } from "../checks";
@@ -6,12 +6,13 @@ import { grantAssets, grantRepository } from "../grants";
 import { acknowledgeMacro, typeName } from "../type-name";
 import { convertChart } from "./chart";
 import { isSet, type Convert } from "./conversion";
-import { givenProperties, renameAttribute, rewrite, setLogicalId, type Properties } from "./internals";
+import { keepExportOf, keepExportsFrom } from "./exports";
+import { extendLogicalId, givenProperties, renameAttribute, rewrite, type Properties } from "./internals";
 import { convertManifest } from "./manifest";
 import { MarkedText } from "./marked-text";
 import { convertObjectValue } from "./object-value";
 import { convertPatch } from "./patch";
-import { constructsOf, optionsFor, topStackOf } from "./scopes";
+import { optionsFor } from "./scopes";
 
 const CONVERSIONS: Partial<Record<string, Convert>> = {
   "Custom::AWSCDK-EKS-HelmChart": convertChart,
@@ -19,7 +20,6 @@ const CONVERSIONS: Partial<Record<string, Convert>> = {
   "Custom::AWSCDK-EKS-KubernetesPatch": convertPatch,
   "Custom::AWSCDK-EKS-KubernetesResource": convertManifest,
 };
-const LONGEST_LOGICAL_ID = 255;
 /** One label of a host name. A token has dots of its own. */
 const LABEL = String.raw`(?:\$\{Token\[[^\]]+\]\}|[^./$])+`;
 const ECR_CHART = new RegExp(String.raw`^oci://(${LABEL})\.dkr\.ecr\.(${LABEL})\.[^/]+/([^:@]+)`);
@@ -73,21 +73,31 @@ export class KubectlResource {
     });
   }
 
+  /** What other stacks have imported for this resource, or from it. */
+  keepExports(stage: IConstruct): void {
+    keepExportOf(this.given.ServiceToken, this.resource);
+    keepExportOf(this.given.RoleArn, this.resource);
+    if (this.convert === convertObjectValue) {
+      keepExportsFrom(this.resource, stage);
+    }
+  }
+
+  /** `name` is another token for the same text. */
+  takeClusterName(name: string): void {
+    givenProperties(this.resource).ClusterName = name;
+  }
+
   /** Makes this very construct one of our types, so that its dependencies, condition and policies stay as they are. */
   replace(options: CfnEksOptions): void {
     const { resource } = this;
     const adopts = options.migration === "adopt";
-    if (adopts) {
-      this.keepExports();
-    }
     const properties = givenProperties(resource);
     delete properties.ServiceToken;
     delete properties.RoleArn;
 
     // A logical ID cannot change its type.
     const isChart = this.convert === convertChart;
-    const logicalId = `${resource.stack.resolve(resource.logicalId) as string}${isChart ? "Release" : "Manifest"}`;
-    setLogicalId(resource, logicalId.slice(-LONGEST_LOGICAL_ID));
+    extendLogicalId(resource, isChart ? "Release" : "Manifest");
     renameAttribute(resource, "Value", "Output");
     const Type = typeName(resource, isChart ? "HelmRelease" : "Manifest", options.organisation);
     acknowledgeMacro(resource, Type);
@@ -114,25 +124,6 @@ export class KubectlResource {
     return { ClusterName, Substitution, ...properties, ...(all && { Variables: all }) };
   }
 
-  /**
-   * A stack is deployed before those that import from it, and cannot drop an export that they still use. So what
-   * they have imported for this resource, or from it, stays exported for one more deployment.
-   */
-  private keepExports(): void {
-    const { resource } = this;
-    const stack = topStackOf(resource);
-    const hasOtherStacks = constructsOf(Stage.of(stack) ?? stack).some((it) => Stack.isStack(it) && it !== stack);
-    if (this.convert === convertObjectValue && resource.stack === stack && hasOtherStacks) {
-      stack.exportValue(Token.asString(resource.getAtt("Value")));
-    }
-    for (const value of [this.given.ServiceToken, this.given.RoleArn]) {
-      const producer = producerOf(value);
-      if (producer && producer !== stack) {
-        producer.exportValue(value);
-      }
-    }
-  }
-
   /** CDK's function could read the stack's assets and every chart in ECR. */
   private grants(): IConstruct[] {
     const { ChartAssetURL: asset, Repository: repository, Chart: chart } = this.given;
@@ -144,12 +135,4 @@ export class KubectlResource {
       ? [grantRepository(this.resource, `arn:${Aws.PARTITION}:ecr:${region}:${account}:repository/${name}`)]
       : [];
   }
-}
-
-/** The stack that would export a value, if that is an attribute of a resource. */
-function producerOf(value: unknown): Stack | undefined {
-  const token = Tokenization.reverse(value, { failConcat: false });
-  return token && Reference.isReference(token) && CfnResource.isCfnResource(token.target)
-    ? topStackOf(token.target)
-    : undefined;
 }

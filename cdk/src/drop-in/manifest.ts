@@ -10,6 +10,11 @@ export const convertManifest: Convert = (given, conversion) => {
   if (objects.length === 0) {
     refuse("the manifest has no objects; to delete them all, remove the construct");
   }
+  const job = objects.find((it) => it.kind === "Job" && "ttlSecondsAfterFinished" in mapAt(it, "spec"));
+  if (job && adopts) {
+    const name = String(mapAt(job, "metadata").name);
+    refuse(`the Job ${name} is removed when it has run, so the migration would run it again; take it out`);
+  }
   const annotations = {
     ...(isSet(Overwrite) && !adopts && { "cfn-eks/on-existing": "overwrite" }),
     ...(PruneLabel === undefined && { "cfn-eks/prune": "false" }),

@@ -1,9 +1,9 @@
 import { CfnFunction, CfnLayerVersion } from "aws-cdk-lib/aws-lambda";
-import { CfnElement, CfnResource, NestedStack, type Stage } from "aws-cdk-lib/core";
+import { CfnResource, NestedStack, type CfnElement, type Stage } from "aws-cdk-lib/core";
 import type { IConstruct } from "constructs";
-import { className, synthesizeOnlyIf, targetsOf } from "./internals";
+import { className, referencesOf, synthesizeOnlyIf } from "./internals";
 import type { KubectlResource } from "./kubectl-resource";
-import { constructsOf, optionsFor, topStackOf } from "./scopes";
+import { elementsOf, optionsFor, topStackOf } from "./scopes";
 
 export type Provider = IConstruct & { readonly serviceToken: string; readonly role?: IConstruct };
 
@@ -15,18 +15,23 @@ export function isProvider(construct: IConstruct): construct is Provider {
 export function isObsolete(provider: Provider, users: KubectlResource[]): boolean {
   const options = optionsFor(provider);
   // Another stack imports its token until that stack's own `adopt` step has been deployed.
-  const needsIt = (user: KubectlResource) =>
-    !user.isReplaced || (user.options?.migration === "adopt" && topStackOf(user.resource) !== topStackOf(provider));
-  return (
-    options !== undefined && options.migration !== "retain" && !options.keepKubectlProvider && !users.some(needsIt)
-  );
+  const adopting = users.filter((user) => user.options?.migration === "adopt");
+  const isNeeded = users.some((user) => !user.isReplaced) || servesOtherStacks(provider, adopting);
+  return options !== undefined && options.migration !== "retain" && !options.keepKubectlProvider && !isNeeded;
+}
+
+export function servesOtherStacks(provider: Provider, users: KubectlResource[]): boolean {
+  return users.some((user) => topStackOf(user.resource) !== topStackOf(provider));
 }
 
 /** Takes providers out of a stage, with the layers that nothing else uses. */
 export function removeProviders(stage: Stage, providers: Provider[], kubectlLayers: IConstruct[]): void {
   const roots = providers.flatMap(partsOf);
   const removed = new Set(roots.flatMap((root) => root.node.findAll()));
-  const used = [...removed].filter((it) => it instanceof CfnFunction).flatMap(targetsOf);
+  const used = [...removed]
+    .filter((it) => it instanceof CfnFunction)
+    .flatMap(referencesOf)
+    .map(({ target }) => target);
   const given = kubectlLayers.flatMap((layer) => layer.node.findAll());
   for (const resource of [...removed].filter((it) => CfnResource.isCfnResource(it))) {
     synthesizeOnlyIf(resource, () => false);
@@ -67,8 +72,7 @@ function keepOnlyIfUsed(stage: Stage, layer: CfnLayerVersion): void {
 }
 
 function usersOf(stage: Stage, targets: Set<IConstruct>): CfnElement[] {
-  const elements = constructsOf(stage).filter((it) => CfnElement.isCfnElement(it));
-  return elements.filter((element) => targetsOf(element).some((target) => targets.has(target)));
+  return elementsOf(stage).filter((element) => referencesOf(element).some(({ target }) => targets.has(target)));
 }
 
 function danglingReference(user: CfnElement): string {

@@ -1,4 +1,4 @@
-import { Stack, Stage } from "aws-cdk-lib/core";
+import { CfnElement, Stack, Stage } from "aws-cdk-lib/core";
 import type { IConstruct } from "constructs";
 import type { CfnEksOptions } from "../cfn-eks";
 import { fail } from "../checks";
@@ -18,12 +18,17 @@ export function remember(scope: IConstruct, options: CfnEksOptions): void {
 
 /** Undefined where the drop-in is not enabled. */
 export function optionsFor(construct: IConstruct): CfnEksOptions | undefined {
-  return construct.node.scopes.map((scope) => enabled.get(scope)).findLast((options) => options !== undefined);
+  const given = construct.node.scopes.flatMap((scope) => enabled.get(scope) ?? []);
+  return given.length > 0 ? given.reduce((outer, inner) => ({ ...outer, ...inner })) : undefined;
 }
 
 /** Without those of inner stages, which are synthesized on their own. */
 export function constructsOf(scope: IConstruct): IConstruct[] {
   return [scope, ...scope.node.children.filter((child) => !Stage.isStage(child)).flatMap(constructsOf)];
+}
+
+export function elementsOf(scope: IConstruct): CfnElement[] {
+  return constructsOf(scope).filter((it) => CfnElement.isCfnElement(it));
 }
 
 export function topStackOf(construct: IConstruct): Stack {

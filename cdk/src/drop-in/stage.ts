@@ -1,110 +1,118 @@
 import { Aspects, type Stage } from "aws-cdk-lib/core";
 import type { IConstruct } from "constructs";
-import { ClusterAccess } from "../cluster-access";
-import { accessTo, allowAccessEntries } from "./access";
-import { Clusters, type Cluster } from "./clusters";
-import { demandReceipt, leaveReceipt, occupyLogicalId } from "./guards";
+import { Accesses } from "./access";
+import { Clusters, isCreated, type Cluster } from "./clusters";
+import { keepExportsTo } from "./exports";
+import { demandReceipt, guardBarrier, leaveReceipt, occupyLogicalId } from "./guards";
 import { KubectlResource } from "./kubectl-resource";
-import { isObsolete, isProvider, removeProviders, type Provider } from "./providers";
-import { constructsOf, optionsFor } from "./scopes";
-
-const converted = new WeakSet<IConstruct>();
+import { isObsolete, isProvider, removeProviders, servesOtherStacks, type Provider } from "./providers";
+import { constructsOf, optionsFor, topStackOf } from "./scopes";
 
 /** For when a stage's synthesis begins, so that the app's aspects see what is added and not what is removed. */
 export function convertStage(stage: Stage): void {
-  convertPresent(stage);
+  const conversion = new StageConversion(stage);
+  conversion.convertPresent();
   Aspects.of(stage).add({
     visit: (construct) => {
-      const latecomer = unconverted(construct);
-      if (latecomer) {
-        convert(latecomer, new Surroundings(constructsOf(stage)));
-      }
+      conversion.convertLatecomer(construct);
     },
   });
   // Older versions of CDK take the aspects through the tree only once.
-  const missed = () => constructsOf(stage).flatMap((it) => unconverted(it) ?? []);
+  const missed = () => constructsOf(stage).flatMap((it) => conversion.unconverted(it) ?? []);
   stage.node.addValidation({
     validate: () => missed().map((it) => `${it.owner.node.path}: an aspect has added this too late for cfn-eks`),
   });
 }
 
-function convertPresent(stage: Stage): void {
-  const constructs = constructsOf(stage);
-  const resources = constructs.map((it) => KubectlResource.of(it)).filter((it) => it !== undefined);
-  const providers = constructs.filter(isProvider);
-  const surroundings = new Surroundings(constructs);
-  for (const resource of resources) {
-    convert(resource, surroundings);
-  }
-  const usersOf = ({ serviceToken }: Provider) => resources.filter((it) => it.serviceToken === serviceToken);
-  const obsolete = providers.filter((provider) => isObsolete(provider, usersOf(provider)));
-  // An imported cluster may have a layer and no provider.
-  const layers = constructs.filter(optionsFor).map((it) => (it as Partial<Cluster>).kubectlLayer);
-  removeProviders(
-    stage,
-    obsolete,
-    layers.filter((layer) => layer !== undefined),
-  );
-}
-
-function unconverted(construct: IConstruct): KubectlResource | undefined {
-  const resource = converted.has(construct) ? undefined : KubectlResource.of(construct);
-  return resource?.options && resource;
-}
-
-function convert(kubectl: KubectlResource, surroundings: Surroundings): void {
-  const { options, resource } = kubectl;
-  if (!options) {
-    return;
-  }
-  converted.add(resource);
-  // EKS cannot go back to the earlier mode, so a rollback over that change fails. It comes with the first step, in
-  // which little else can fail.
-  surroundings.clustersOf(kubectl).forEach(allowAccessEntries);
-  if (options.migration === "retain") {
-    kubectl.retain();
-    leaveReceipt(kubectl);
-    return;
-  }
-  if (options.migration === "adopt") {
-    demandReceipt(kubectl);
-  } else {
-    occupyLogicalId(kubectl);
-  }
-  kubectl.replace(options);
-  resource.node.addDependency(...surroundings.accessFor(kubectl, options.clusterAccess ?? true));
-}
-
-/** The clusters and providers of a stage. Each is looked for once, however many resources use it. */
-class Surroundings {
-  private readonly clusters: Clusters;
+class StageConversion {
+  private readonly accesses = new Accesses();
+  private readonly converted = new Set<IConstruct>();
   private readonly providers: Provider[];
-  private readonly found = new Map<string, Cluster[]>();
-  private readonly accesses = new Map<string, ClusterAccess[]>();
+  private clusters: Clusters;
 
-  constructor(constructs: IConstruct[]) {
-    this.clusters = new Clusters(constructs);
-    this.providers = constructs.filter(isProvider);
+  constructor(private readonly stage: Stage) {
+    this.providers = constructsOf(stage).filter(isProvider);
+    this.clusters = new Clusters(constructsOf(stage));
   }
 
-  clustersOf(kubectl: KubectlResource): Cluster[] {
-    return once(this.found, kubectl, () => this.clusters.named(kubectl.resource, kubectl.clusterName));
+  convertPresent(): void {
+    const constructs = constructsOf(this.stage);
+    const resources = constructs.flatMap((it) => KubectlResource.of(it) ?? []);
+    for (const cluster of this.clusters.all.filter(isCreated)) {
+      this.convertCluster(cluster);
+    }
+    for (const resource of resources) {
+      this.convert(resource);
+    }
+
+    const usersOf = ({ serviceToken }: Provider) => resources.filter((it) => it.serviceToken === serviceToken);
+    const obsolete = this.providers.filter((provider) => isObsolete(provider, usersOf(provider)));
+    // One that serves other stacks goes only with the last step.
+    obsolete
+      .filter((it) => optionsFor(it)?.migration === "adopt" || servesOtherStacks(it, usersOf(it)))
+      .forEach(keepExportsTo);
+    // An imported cluster may have a layer and no provider.
+    const layers = this.clusters.all.filter(optionsFor).flatMap((it) => it.kubectlLayer ?? []);
+    removeProviders(this.stage, obsolete, layers);
   }
 
-  accessFor(kubectl: KubectlResource, mayAdd: boolean): ClusterAccess[] {
-    return once(this.accesses, kubectl, () => {
-      const [first, ...others] = this.clustersOf(kubectl);
-      const provider = this.providers.find((it) => it.serviceToken === kubectl.serviceToken);
-      return first && mayAdd
-        ? accessTo(first, others, provider)
-        : ClusterAccess.for(kubectl.resource, kubectl.clusterName);
-    });
+  convertLatecomer(construct: IConstruct): void {
+    const latecomer = this.unconverted(construct);
+    if (latecomer) {
+      this.clusters = new Clusters(constructsOf(this.stage));
+      this.convert(latecomer);
+    }
   }
-}
 
-function once<Value>(known: Map<string, Value>, { resource, clusterName }: KubectlResource, find: () => Value): Value {
-  const key = `${resource.stack.node.path} ${clusterName}`;
-  const value = known.get(key) ?? find();
-  known.set(key, value);
-  return value;
+  unconverted(construct: IConstruct): KubectlResource | undefined {
+    const resource = this.converted.has(construct) ? undefined : KubectlResource.of(construct);
+    return resource?.options && resource;
+  }
+
+  /** Its access must not come and go with the resources of other stacks, which are deleted after this one is updated. */
+  private convertCluster(cluster: Cluster): void {
+    const options = optionsFor(cluster);
+    if (!options) {
+      return;
+    }
+    guardBarrier(cluster, options);
+    const same = this.clusters.named(cluster, cluster.clusterName);
+    if (options.migration === "retain") {
+      this.accesses.prepare(same);
+    } else {
+      this.accesses.provide(same);
+    }
+  }
+
+  private convert(kubectl: KubectlResource): void {
+    const { options, resource } = kubectl;
+    if (!options) {
+      return;
+    }
+    this.converted.add(resource);
+    // A cluster outside the scopes of `enable` follows the options of what uses it.
+    const isCovered = (cluster: Cluster) => optionsFor(cluster) !== undefined || options.clusterAccess !== false;
+    const clusters = this.clusters.named(resource, kubectl.clusterName).filter(isCovered);
+    const provider = this.providers.find((it) => it.serviceToken === kubectl.serviceToken);
+    if (options.migration === "retain") {
+      this.accesses.prepare(clusters, provider);
+      kubectl.retain();
+      leaveReceipt(kubectl);
+      return;
+    }
+    if (options.migration === "adopt") {
+      demandReceipt(kubectl);
+      kubectl.keepExports(this.stage);
+    } else {
+      occupyLogicalId(kubectl);
+    }
+    kubectl.replace(options);
+    for (const access of this.accesses.provide(clusters, provider)) {
+      resource.node.addDependency(access);
+      // Nothing else would keep the other stack from being deleted first, or from dropping the access.
+      if (topStackOf(access) !== topStackOf(resource) && !clusters.some(isCreated)) {
+        kubectl.takeClusterName(access.clusterName);
+      }
+    }
+  }
 }

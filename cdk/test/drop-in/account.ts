@@ -70,11 +70,6 @@ export class Account {
 
   private checkChangeSet(name: string, template: Template): void {
     const before = this.stacks.get(name)?.template;
-    const retyped = Object.entries(template.Resources).filter(
-      ([id, { Type }]) => (before?.Resources[id]?.Type ?? Type) !== Type,
-    );
-    assert.ok(retyped.length === 0, "Update of resource type is not permitted");
-
     const templates = [...this.stacks.values()].map((stack) => stack.template);
     const stored = templates.flatMap((it) => resourcesOf(it, ({ Type }) => Type === "AWS::SSM::Parameter"));
     for (const { Default } of Object.values(template.Parameters ?? {})) {
@@ -84,6 +79,11 @@ export class Account {
         `Unable to fetch parameters [${Default ?? ""}]`,
       );
     }
+
+    const retyped = Object.entries(template.Resources).filter(
+      ([id, { Type }]) => (before?.Resources[id]?.Type ?? Type) !== Type,
+    );
+    assert.ok(retyped.length === 0, "Update of resource type is not permitted");
 
     const imported = usesOf("Fn::ImportValue", templates);
     const lost = exportsOf(before).filter((it) => imported.includes(it) && !exportsOf(template).includes(it));
