@@ -10,6 +10,7 @@ mod changes;
 mod claims;
 mod client_side;
 mod command_line;
+mod common_kinds;
 mod concurrency;
 mod configuration;
 mod contract_rules;

@@ -1,6 +1,6 @@
 //! Requests to one API server.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
+use super::common_kinds;
 use super::error::ApiError;
 use super::journal;
 use super::journal::{Event, Journal};
@@ -56,6 +57,8 @@ pub struct Cluster {
     /// Kinds by the name that a probe has given.
     pub(super) named: Rc<RefCell<HashMap<String, Rc<ApiKind>>>>,
     room: Rc<Semaphore>,
+    /// Grows whenever a request begins or ends.
+    activity: Rc<Cell<u64>>,
     is_read_only: bool,
 }
 
@@ -79,9 +82,10 @@ impl Cluster {
             journal: Rc::default(),
             token: Rc::new(RefCell::new(new_token()?)),
             new_token: Rc::new(new_token),
-            served: Rc::default(),
+            served: Rc::new(RefCell::new(common_kinds::all())),
             named: Rc::default(),
             room: Semaphore::new(ROOM_FOR_WRITES as usize).into(),
+            activity: Rc::default(),
             is_read_only: false,
         })
     }
@@ -94,6 +98,11 @@ impl Cluster {
     /// A clone that sends nothing but reads and dry runs, whatever is asked of it.
     pub(crate) fn read_only(&self) -> Self {
         Self { is_read_only: true, ..self.clone() }
+    }
+
+    /// It is the same at two moments only if nothing was sent or answered between them.
+    pub(crate) fn activity(&self) -> u64 {
+        self.activity.get()
     }
 
     /// Runs `work` on an object once there is memory for it, so that fewer large objects are in flight than small ones.
@@ -222,7 +231,10 @@ impl Cluster {
             .header(AUTHORIZATION, format!("Bearer {}", self.token.borrow()))
             .body(body)
             .map_err(|_| ApiError::Unintelligible)?;
-        let (head, answer) = self.transport.send(request).await.map_err(ApiError::Transport)?.into_parts();
+        self.activity.update(|count| count + 1);
+        let answer = self.transport.send(request).await;
+        self.activity.update(|count| count + 1);
+        let (head, answer) = answer.map_err(ApiError::Transport)?.into_parts();
         let code = head.status;
         for warning in head.headers.get_all(WARNING) {
             let message = || journal::warning_text(&String::from_utf8_lossy(warning.as_bytes()));

@@ -7,6 +7,7 @@ use futures_util::TryStreamExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
 
 use super::client::{Cluster, concurrently};
+use super::common_kinds;
 use super::error::ApiError;
 use super::path::Path;
 use crate::base::{Interruption, Object, ObjectId, join_api_version};
@@ -33,6 +34,11 @@ impl Cluster {
             kinds.insert(key, kind);
         }
         Ok(Kinds(kinds))
+    }
+
+    /// The kind, if it takes no request to know it.
+    pub(crate) fn known_kind(&self, (id, version): (&ObjectId, &str)) -> Option<Rc<ApiKind>> {
+        self.served.borrow().get(&Kinds::key(id, version)).cloned()
     }
 
     /// Fails unless the kind is served in this very version.
@@ -86,7 +92,7 @@ impl Cluster {
 
     /// Drops what is known, after a 404 has shown that it may be out of date.
     pub(crate) fn forget_kinds(&self) {
-        self.served.borrow_mut().clear();
+        self.served.replace(common_kinds::all());
     }
 
     async fn discover(&self, group: &str, version: &str) -> Result<(), Interruption> {
@@ -108,9 +114,7 @@ impl Cluster {
                 has_status: has(&resource.name, "status"),
                 has_scale: has(&resource.name, "scale"),
             });
-        let keyed =
-            kinds.map(|kind| ((kind.group.clone(), kind.version.clone(), kind.kind.clone()), Rc::new(kind)));
-        self.served.borrow_mut().extend(keyed);
+        self.served.borrow_mut().extend(kinds.map(|kind| (kind.key(), Rc::new(kind))));
         Ok(())
     }
 }

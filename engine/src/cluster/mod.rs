@@ -2,6 +2,7 @@
 
 mod catalog;
 mod client;
+mod common_kinds;
 pub(crate) mod diagnosis;
 mod discovery;
 mod error;

@@ -11,7 +11,7 @@ use crate::base::{Interruption, Manager, Object, fields};
 use crate::decide::body;
 use crate::decide::takeover::Takeover;
 use crate::decide::write::Write;
-use crate::model::{Metadata, REPLACING_FIELD_MANAGER, Unappliable};
+use crate::model::{FieldManager, Metadata, REPLACING_FIELD_MANAGER, Unappliable};
 
 #[derive(Clone, Copy)]
 pub(crate) struct WholeOptions {
@@ -24,13 +24,31 @@ impl Write<'_> {
         self.kind.path(&self.object.id)
     }
 
-    /// `result` is the answer to a dry run.
-    pub async fn would_change(&self, cluster: &Cluster, result: Value) -> Result<bool, ApiError> {
+    /// The live object, if it has been written within this second. [`Self::would_change`] is then sure to need it.
+    pub async fn read_if_fresh(&self, cluster: &Cluster) -> Option<Value> {
+        let now = format!("{:.0}", jiff::Timestamp::now());
+        let is_fresh =
+            |entry: &FieldManager| entry.is_applier(self.manager()) && entry.time.as_ref() == Some(&now);
+        self.live.as_ref().filter(|live| live.managed_fields.iter().any(is_fresh))?;
+        cluster.get(&self.path()).await.ok()?
+    }
+
+    /// `result` is the answer to a dry run, and `read` the live object if that is at hand.
+    pub async fn would_change(
+        &self,
+        cluster: &Cluster,
+        result: Value,
+        read: Option<Value>,
+    ) -> Result<bool, ApiError> {
         // Any change shows in the managers' fields or times, except one within the same second.
         let shows = |live: &Metadata| {
             self.takeover().is_needed(live) || live.managed_fields != Metadata::of(&result).managed_fields
         };
-        Ok(self.live.as_ref().is_none_or(shows) || cluster.get(&self.path()).await? != Some(result))
+        Ok(match read {
+            _ if self.live.as_ref().is_none_or(shows) => true,
+            Some(read) => read != result,
+            None => cluster.get(&self.path()).await? != Some(result),
+        })
     }
 
     pub async fn dry_run(&self, cluster: &Cluster) -> Result<Value, ApiError> {

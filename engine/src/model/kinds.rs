@@ -30,6 +30,10 @@ impl ApiKind {
         }
     }
 
+    pub fn key(&self) -> KindKey {
+        (self.group.clone(), self.version.clone(), self.kind.clone())
+    }
+
     pub fn api_version(&self) -> String {
         join_api_version(&self.group, &self.version)
     }

@@ -44,15 +44,8 @@ pub(super) async fn plan(
 
     let is_resized =
         |claim: &Metadata| resizes.iter().any(|resize| resize.is_for(&claim.name)) && !claim.is_terminating();
-    let found = cluster.select(&collection(set), is_resized).await;
-    for Metadata { name, .. } in found.map_err(|error| error.about(format_args!("the claims of {set}")))? {
-        let id =
-            ObjectId { group: CLAIM.0.into(), kind: CLAIM.1.into(), namespace: set.namespace.clone(), name };
-        let claim: Option<Value> =
-            cluster.get(&collection(set).join(&id.name)).await.map_err(|error| error.about(&id))?;
-        let Some((claim, resize)) = claim.zip(resizes.iter().find(|resize| resize.is_for(&id.name))) else {
-            continue;
-        };
+    for (id, claim) in read(cluster, set, is_resized).await? {
+        let Some(resize) = resizes.iter().find(|resize| resize.is_for(&id.name)) else { continue };
         match resize.change(mode, &id, &claim) {
             ClaimChange::None => {}
             ClaimChange::StaysLarger => recreation.staying.push(id),
@@ -77,23 +70,32 @@ pub(super) async fn plan(
 
 /// The claims that we have grown past the set's templates. An update may have ended before it came to the set itself.
 pub(crate) async fn overgrown(cluster: &Cluster, write: &Write<'_>) -> Result<Vec<ObjectId>, Interruption> {
-    let (set, mut overgrown) = (&write.object.id, Vec::new());
+    let set = &write.object.id;
     if set.group_kind() != STATEFUL_SET {
-        return Ok(overgrown);
+        return Ok(Vec::new());
     }
     let is_ours = |claim: &Metadata| {
         claim.name.contains(&set.name) && claim.managers().iter().any(|entry| entry.name == FIELD_MANAGER)
     };
-    let found = cluster.select(&collection(set), is_ours).await;
+    let (definition, ours) = (write.definition(), read(cluster, set, is_ours).await?);
+    let overgrown = ours.into_iter().filter(|(_, claim)| claims::exceeds_template(set, &definition, claim));
+    Ok(overgrown.map(|(id, _)| id).collect())
+}
+
+/// Those of the claims beside a StatefulSet that `is_wanted` picks.
+async fn read(
+    cluster: &Cluster,
+    set: &ObjectId,
+    is_wanted: impl Fn(&Metadata) -> bool,
+) -> Result<Vec<(ObjectId, Value)>, Interruption> {
+    let found = cluster.select(&collection(set), is_wanted).await;
+    let mut claims = Vec::new();
     for Metadata { name, .. } in found.map_err(|error| error.about(format_args!("the claims of {set}")))? {
         let id = ObjectId::new(CLAIM, set.namespace.as_deref(), &name);
-        let claim: Option<Value> =
-            cluster.get(&collection(set).join(&name)).await.map_err(|error| error.about(&id))?;
-        overgrown.extend(
-            claim.filter(|claim| claims::exceeds_template(set, &write.definition(), claim)).map(|_| id),
-        );
+        let claim = cluster.get(&collection(set).join(&name)).await.map_err(|error| error.about(&id))?;
+        claims.extend(claim.map(|claim| (id, claim)));
     }
-    Ok(overgrown)
+    Ok(claims)
 }
 
 fn collection(beside: &ObjectId) -> Path {

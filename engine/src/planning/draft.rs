@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::base::{Failure, Interruption, Object};
+use crate::base::{Failure, Interruption, Object, ObjectId};
 use crate::decide::revision::RevisionSource;
 use crate::decide::standing;
 use crate::model::{Call, Hook, Metadata, Record, Revision};
@@ -37,6 +37,9 @@ pub(crate) enum Prerequisite {
 /// What has been read of objects that are yet to be written, by position. `None` is an absent one.
 pub(crate) type Observed = HashMap<usize, Option<Metadata>>;
 
+/// The same for objects that have no positions yet.
+pub(super) type Foreseen = HashMap<ObjectId, Option<Metadata>>;
+
 /// A planned operation that is not in the record yet.
 pub(crate) struct Draft {
     /// The record so far.
@@ -49,6 +52,7 @@ pub(crate) struct Draft {
     pub revision: Option<Revision>,
     pub source: RevisionSource,
     pub observed: Observed,
+    pub(super) foreseen: Foreseen,
     /// The positions of the objects that are taken from someone else.
     pub adopted: HashSet<usize>,
     /// The operation's hooks, at the positions that the plan's hook steps name.
@@ -77,6 +81,7 @@ impl Draft {
             revision: None,
             source: RevisionSource::Render,
             observed: Observed::new(),
+            foreseen: Foreseen::new(),
             adopted: HashSet::new(),
             hooks: Vec::new(),
             objections: Objections::default(),

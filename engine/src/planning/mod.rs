@@ -3,6 +3,7 @@
 //! `planner` plans a whole operation, before the first write. `batch`, `occupants`, `patch` and
 //! `remedy` do the same for single objects as their turn comes. Runs and previews share all of it.
 
+mod ahead;
 pub(crate) mod batch;
 mod chart;
 pub(crate) mod claims;

@@ -131,7 +131,9 @@ async fn take_inventory(store: &Store, draft: &mut Draft, objects: &[Object]) ->
     let identities = objects.iter().map(Object::identity);
     let kinds = store.cluster.kinds(identities.clone()).await?;
     let mut unread = HashSet::new();
-    let mut existing = match store.cluster.observe(&kinds, identities.clone().enumerate()).await {
+    let foreseen = std::mem::take(&mut draft.foreseen);
+    let unforeseen = identities.clone().enumerate().filter(|(_, (id, _))| !foreseen.contains_key(id));
+    let mut existing = match store.cluster.observe(&kinds, unforeseen).await {
         // The rollback must begin, since it is what brings the webhook back.
         Err(trouble) if mode == Mode::Rollback && lacks_conversion(&trouble) => {
             let (readable, custom): (Vec<_>, Vec<_>) =
@@ -141,6 +143,9 @@ async fn take_inventory(store: &Store, draft: &mut Draft, objects: &[Object]) ->
         }
         other => other?,
     };
+    for (position, object) in objects.iter().enumerate() {
+        existing.extend(foreseen.get(&object.id).cloned().flatten().map(|live| (position, live)));
+    }
     if mode == Mode::Rollback {
         footprint::touch_needed_definitions(&mut record.inventory[..objects.len()], &kinds);
     }

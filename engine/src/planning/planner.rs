@@ -1,11 +1,13 @@
 //! The one entry for every create, update, delete and preview, of both types.
 
+use futures_util::FutureExt;
+use futures_util::future::{join, try_join};
 use jiff::Timestamp;
 
 use super::chart::{ChartState, Rendering};
-use super::draft::{Draft, Planned, Prerequisite};
+use super::draft::{Draft, Foreseen, Planned, Prerequisite};
 use super::wanted::{ManifestSource, Wanted, WantedRelease};
-use super::{objects, release, rollback, uninstall};
+use super::{ahead, objects, release, rollback, uninstall};
 use crate::base::{Failure, FailureKind, Interruption};
 use crate::decide;
 use crate::decide::restarts::RestartKey;
@@ -50,24 +52,60 @@ impl<'a> Planner<'a> {
 
     /// Plans from what the cluster says now.
     pub async fn plan(&mut self) -> Result<Planned, Interruption> {
-        let stored = self.store.load().await?;
+        let (expected, namespace) = match self.wanted {
+            Wanted::Manifest { expected, desired, .. } => (expected, desired.namespace.as_str()),
+            _ => (&[][..], ""),
+        };
+        let (stored, foreseen) =
+            join(self.store.load(), ahead::of_update(&self.store.cluster, expected, namespace)).await;
+        let stored = stored?;
+        if stored.is_none() && self.call.action == Action::Create && !self.call.recorded {
+            return self.plan_beside_tombstone().await;
+        }
         let tombstone = if stored.is_none() { self.store.tombstone().await? } else { Vec::new() };
         let standing = decide::standing(self.call, stored.as_ref().map(|stored| &stored.record), tombstone);
-        let draft = match (standing, stored) {
-            (Standing::New { earlier }, base) => match self.draft(base, earlier).await? {
-                Ok(draft) => draft,
-                Err(taken) => return Ok(Planned::NameTaken(taken)),
-            },
-            (Standing::Resume, Some(stored)) => return Ok(Planned::Resume(stored.into())),
-            (Standing::AlreadyDeleted, _) => return Ok(Planned::AlreadyDeleted),
-            (Standing::Superseded | Standing::Resume, _) => return Err(Interruption::Superseded),
+        match (standing, stored) {
+            (Standing::New { earlier }, base) => self.plan_new(base, earlier, foreseen).await,
+            (Standing::Resume, Some(stored)) => Ok(Planned::Resume(stored.into())),
+            (Standing::AlreadyDeleted, _) => Ok(Planned::AlreadyDeleted),
+            (Standing::Superseded | Standing::Resume, _) => Err(Interruption::Superseded),
+        }
+    }
+
+    /// The tombstone must be read after the record. But a create's plan only copies it, and need not wait for it.
+    async fn plan_beside_tombstone(&mut self) -> Result<Planned, Interruption> {
+        let (store, call) = (self.store.clone(), self.call);
+        let earlier = async {
+            match decide::standing(call, None, store.tombstone().await?) {
+                Standing::New { earlier } => Ok(earlier),
+                _ => Err(Interruption::Superseded),
+            }
+        };
+        let planned = self.plan_new(None, Vec::new(), Foreseen::new()).map(Ok);
+        let (earlier, mut planned) = try_join(earlier, planned).await?;
+        if let Ok(Planned::Ready(draft)) = &mut planned {
+            draft.record.superseded = earlier;
+        }
+        planned
+    }
+
+    async fn plan_new(
+        &mut self,
+        base: Option<Stored>,
+        earlier: Vec<String>,
+        foreseen: Foreseen,
+    ) -> Result<Planned, Interruption> {
+        let draft = match self.draft(base, earlier).await? {
+            Ok(draft) => Draft { foreseen, ..draft },
+            Err(taken) => return Ok(Planned::NameTaken(taken)),
         };
         match self.wanted {
-            Wanted::Manifest { desired, source, rollout } => {
-                self.plan_manifest(draft, desired, source, rollout).await
+            // Boxed, or the callers' futures would be nested deeper than the compiler follows.
+            Wanted::Manifest { desired, source, rollout, .. } => {
+                self.plan_manifest(draft, desired, source, rollout).boxed_local().await
             }
-            Wanted::Release(wanted) => self.plan_release(draft, wanted).await,
-            Wanted::Nothing => self.plan_delete(draft).await,
+            Wanted::Release(wanted) => self.plan_release(draft, wanted).boxed_local().await,
+            Wanted::Nothing => self.plan_delete(draft).boxed_local().await,
         }
     }
 
@@ -263,6 +301,10 @@ impl<'a> Planner<'a> {
                 objects::plan_removal(&mut draft.record);
                 objects::note_replacement(store, &mut draft.record).await?;
             }
+        }
+        // Hooks would come between the reading and its use.
+        if !self.is_preview && draft.hooks.is_empty() {
+            draft.observed = ahead::of_delete(store, &draft.record).await;
         }
         Ok(ready(draft))
     }

@@ -15,6 +15,8 @@ pub(crate) enum Wanted<'a> {
         /// Not rendered if a stored revision will do.
         source: &'a dyn ManifestSource,
         rollout: Rollout,
+        /// What an update will probably want, if that is known without any request.
+        expected: &'a [Object],
     },
     Release(WantedRelease<'a>),
     /// A delete.

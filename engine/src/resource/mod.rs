@@ -8,7 +8,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::base::{Budget, Failure};
+use crate::base::{Budget, Failure, Object};
 use crate::cluster::Cluster;
 use crate::inspect::drift;
 use crate::inspect::drift::{Drift, DriftedField, Values};
@@ -28,6 +28,7 @@ use crate::text::manifest::Written;
 pub struct Resource {
     store: Store,
     rollout: Rollout,
+    expected: Vec<Object>,
 }
 
 impl Resource {
@@ -36,6 +37,7 @@ impl Resource {
         Self {
             store: Store { cluster: cluster.clone(), key, stacks: Rc::new(NoStacks) },
             rollout: Rollout::default(),
+            expected: Vec::new(),
         }
     }
 
@@ -49,6 +51,11 @@ impl Resource {
         Self { rollout, ..self }
     }
 
+    /// Names the objects that a manifest's update will probably render, so that they are read while the record is.
+    pub fn expecting(self, objects: Vec<Written>) -> Self {
+        Self { expected: objects.into_iter().map(|written| written.object).collect(), ..self }
+    }
+
     /// One attempt to begin or resume the create or update of a manifest. Until it succeeds, this
     /// call has written no object. `render` is not called if a stored revision will do.
     pub async fn begin_rendered(
@@ -60,7 +67,12 @@ impl Resource {
         Ok(begin::begin(
             &self.store,
             call,
-            Wanted::Manifest { desired, source: &Cell::new(Some(render)), rollout: self.rollout },
+            Wanted::Manifest {
+                desired,
+                source: &Cell::new(Some(render)),
+                rollout: self.rollout,
+                expected: &self.expected,
+            },
         )
         .await?)
     }
@@ -115,7 +127,12 @@ impl Resource {
         Ok(proposal::propose(
             &self.store,
             call,
-            Wanted::Manifest { desired, source: &Cell::new(Some(render)), rollout: self.rollout },
+            Wanted::Manifest {
+                desired,
+                source: &Cell::new(Some(render)),
+                rollout: self.rollout,
+                expected: &self.expected,
+            },
         )
         .await?)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use futures_util::future::join;
 use serde_json::Value;
 
 use super::ledger::Ledger;
@@ -308,14 +309,16 @@ impl Writer<'_> {
     }
 
     async fn rehearse(&self, write: &Write<'_>) -> Result<Sent, ApiError> {
-        let rehearsal = repair::rehearse(self.cluster, write).await?;
+        let (rehearsal, read) =
+            join(repair::rehearse(self.cluster, write), write.read_if_fresh(self.cluster)).await;
+        let rehearsal = rehearsal?;
         let mut notes = match lingering::verdict(self.situation.mode, write, rehearsal.result()) {
             Some(Lingering::Recreate) => return Ok(Sent::Lingering),
             Some(Lingering::Note(note)) => vec![note],
             None => Vec::new(),
         };
         let (is_change, unappliable) = match rehearsal {
-            Rehearsal::Apply(result) => (write.would_change(self.cluster, result).await?, None),
+            Rehearsal::Apply(result) => (write.would_change(self.cluster, result, read).await?, None),
             Rehearsal::Replace(replacement) => {
                 // A write makes its own notes.
                 notes.extend(replacement.notes().into_iter().filter(|_| !replacement.is_change));

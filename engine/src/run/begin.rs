@@ -2,7 +2,7 @@
 
 use super::ledger::Ledger;
 use super::operation::Operation;
-use super::{crds, obstacles};
+use super::{crds, obstacles, rehearsal};
 use crate::base::Interruption;
 use crate::decide;
 use crate::decide::revision::RevisionSource;
@@ -77,6 +77,7 @@ async fn commit(store: &Store, mut draft: Draft) -> Result<Operation, Interrupti
         return Err(objection.clone().into());
     }
     obstacles::clear(store, &mut draft).await?;
+    rehearsal::before_the_record(store, &mut draft).await;
     let Draft { base, retained, record, revision, source, observed, .. } = draft;
     if let Some(retained) = retained
         && !(store.is_current(&retained).await? && store.erase(&retained).await?)

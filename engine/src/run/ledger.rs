@@ -26,6 +26,18 @@ pub(crate) struct Ledger {
     created: Vec<Created>,
     /// The footprint has grown since the last save, and no object may be written before the next.
     must_save: bool,
+    confirmation: Confirmation,
+    /// This call has left the tombstone of a delete already.
+    has_tombstone: bool,
+}
+
+#[derive(PartialEq)]
+enum Confirmation {
+    Due,
+    /// The record was last confirmed or written when the cluster's activity stood at this.
+    At(u64),
+    /// The record is a draft, and its store writes nothing.
+    Needless,
 }
 
 struct Created {
@@ -35,7 +47,21 @@ struct Created {
 
 impl Ledger {
     pub fn new(store: &Store, stored: Stored) -> Self {
-        Self { store: store.clone(), stored, created: Vec::new(), must_save: false }
+        Self {
+            store: store.clone(),
+            stored,
+            created: Vec::new(),
+            must_save: false,
+            confirmation: Confirmation::Due,
+            has_tombstone: false,
+        }
+    }
+
+    /// For dry runs of the `record` that is to replace `base`.
+    pub fn of_draft(store: &Store, base: &Stored, record: Record) -> Self {
+        let mut stored = base.clone();
+        stored.record = record;
+        Self { confirmation: Confirmation::Needless, ..Self::new(&store.read_only(), stored) }
     }
 
     /// Writes `record` in place of `base`, which puts its operation in charge. `added` is a new current revision.
@@ -46,7 +72,9 @@ impl Ledger {
         added: Option<&Revision>,
     ) -> Result<Self, Interruption> {
         let stored = store.save(base, record, added).await?.ok_or(Interruption::RecordChanged)?;
-        Ok(Self::new(store, stored))
+        let mut ledger = Self::new(store, stored);
+        ledger.note_confirmed();
+        Ok(ledger)
     }
 
     pub fn store(&self) -> &Store {
@@ -79,11 +107,21 @@ impl Ledger {
         if self.must_save {
             return self.save_progress().await;
         }
+        // If the last request has confirmed the record, every reading came before that.
+        let is_done = [Confirmation::Needless, Confirmation::At(self.store.cluster.activity())];
+        if is_done.contains(&self.confirmation) {
+            return Ok(());
+        }
         if !self.store.is_current(&self.stored).await? {
             return Err(self.catch_up().await);
         }
-        self.created.clear();
+        self.note_confirmed();
         Ok(())
+    }
+
+    fn note_confirmed(&mut self) {
+        self.confirmation = Confirmation::At(self.store.cluster.activity());
+        self.created.clear();
     }
 
     /// Confirms by writing the progress and `change`. The change takes effect only if it is written.
@@ -104,7 +142,7 @@ impl Ledger {
             None => return Err(self.catch_up().await),
         }
         self.must_save = false;
-        self.created.clear();
+        self.note_confirmed();
         Ok(())
     }
 
@@ -114,7 +152,10 @@ impl Ledger {
 
     /// Deletes the record, which is how a delete succeeds.
     pub async fn erase(&mut self) -> Result<(), Interruption> {
-        if !self.store.erase(&self.stored).await? {
+        if !self.has_tombstone {
+            self.store.leave_tombstone(self.record()).await;
+        }
+        if !self.store.erase_without_trace(&self.stored).await? {
             return Err(self.catch_up().await);
         }
         self.stored.record.operation.outcome = Some(Outcome::Succeeded);
@@ -223,6 +264,10 @@ impl Ledger {
 
     pub fn note_created(&mut self, entry: &Entry, uid: String) {
         self.created.push(Created { entry: entry.clone(), uid });
+    }
+
+    pub fn note_tombstone(&mut self) {
+        self.has_tombstone = true;
     }
 
     pub fn has_created_a_job(&self) -> bool {

@@ -23,6 +23,7 @@ pub(crate) mod operation;
 mod orphans;
 mod partial;
 mod probes;
+mod rehearsal;
 mod remove;
 mod step;
 mod unrestored;

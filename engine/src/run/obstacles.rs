@@ -27,10 +27,7 @@ use crate::store::{Store, peers};
 pub(super) async fn clear(store: &Store, draft: &mut Draft) -> Result<(), Interruption> {
     let Some(base) = &draft.base else { return Ok(()) };
     let (record, objects) = (&draft.record, draft.objects());
-    let confirm = async || match store.is_current(base).await? {
-        true => Ok(()),
-        false => Err(Interruption::RecordChanged),
-    };
+    let confirm = async || store.confirm(base).await;
     let First { restored, mut removed, removed_if_dead } = obstacles::first(record);
     for position in removed_if_dead {
         if is_dead(store, &record.inventory[position]).await? {
@@ -75,7 +72,9 @@ pub(super) async fn disarm(
     let Blocker::Webhook { webhook, failure } = trouble.blocker()? else { return None };
     let has_lasted = Lapse::of(&record.operation, Timestamp::now()) >= Lapse::Brief;
     let disarmed = match (webhook, record.operation.mode) {
-        (Webhook::Admission { name }, mode @ (Mode::Rollback | Mode::Delete { .. })) => {
+        (Webhook::Admission { name }, mode @ (Mode::Rollback | Mode::Delete { .. }))
+            if has_lasted || mode.is_delete() =>
+        {
             let found = diagnosis::configurations_of(&store.cluster, name, &failure.cause).await;
             if mode.is_delete() {
                 remove_early(store, record, &found).await.ok()?;

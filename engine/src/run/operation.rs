@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use futures_util::FutureExt;
+use futures_util::future::{OptionFuture, join};
 use jiff::Timestamp;
 
 use super::ledger::Ledger;
@@ -16,7 +18,7 @@ use crate::base::{
 };
 use crate::cluster::Event;
 use crate::decide::lapse::Lapse;
-use crate::model::{Mode, Outcome, Report, Revision, Step, Task};
+use crate::model::{Mode, Outcome, Record, Report, Revision, Step, Task};
 use crate::planning::draft::Observed;
 use crate::store::Store;
 
@@ -107,6 +109,12 @@ impl Operation {
                     .journal
                     .note(|| Event::Step { step: task.to_string(), objects: pending.len() });
             }
+            // A tombstone counts only once its record has gone, so it can be left beside a delete's last step.
+            let Record { operation, .. } = self.ledger.record();
+            let is_last = operation.mode.is_delete() && step + 1 == operation.plan.len();
+            let deleted = is_last.then(|| (self.store.clone(), self.ledger.record().clone()));
+            let tombstone =
+                OptionFuture::from(deleted.as_ref().map(|(store, record)| store.leave_tombstone(record)));
             let attempt = async || {
                 // A copy of this call may have corrected the revision.
                 self.load_revision().await?;
@@ -129,7 +137,11 @@ impl Operation {
                 }
                 result
             };
-            keep_trying(budget, attempt).await?;
+            let (result, tombstone) = join(keep_trying(budget, attempt).boxed_local(), tombstone).await;
+            result?;
+            if tombstone.is_some() {
+                self.ledger.note_tombstone();
+            }
         }
         keep_trying(budget, async || unrestored::retry(&mut self.attempt_after_steps()).await).await?;
         keep_trying(budget, async || finish::succeed(&mut self.attempt_after_steps()).await).await
@@ -238,7 +250,7 @@ impl Operation {
 }
 
 /// Tries all that the step still has to do.
-async fn perform(attempt: &mut Attempt<'_>) -> Result<(), Interruption> {
+pub(super) async fn perform(attempt: &mut Attempt<'_>) -> Result<(), Interruption> {
     let Some(Step { task, pending }) = attempt.ledger.operation().plan.get(attempt.step).cloned() else {
         return Ok(());
     };

@@ -106,8 +106,7 @@ async fn return_definitions(
     };
     let positions: Vec<usize> = (objects.len()..record.inventory.len()).filter(is_needed).collect();
     let goes_back = |removal: &Removal| matches!(removal, Removal::HandOver { .. } | Removal::GiveBack(_));
-    let confirm =
-        async || if store.is_current(stored).await? { Ok(()) } else { Err(Interruption::RecordChanged) };
+    let confirm = async || store.confirm(stored).await;
     if positions.is_empty() || !early(store, record, objects, &positions, goes_back, &confirm).await? {
         return Ok(());
     }

@@ -103,6 +103,11 @@ impl Store {
         self.is_unchanged(&stored.head).await
     }
 
+    /// The same as a step's precondition.
+    pub async fn confirm(&self, stored: &Stored) -> Result<(), Interruption> {
+        if self.is_current(stored).await? { Ok(()) } else { Err(Interruption::RecordChanged) }
+    }
+
     /// `T` is a [`Revision`] or some of its fields.
     pub async fn revision<T: DeserializeOwned>(
         &self,
@@ -189,6 +194,12 @@ impl Store {
 
     /// Deletes the record, last of all its Secrets. Returns false if someone else has written it.
     pub async fn erase(&self, stored: &Stored) -> Result<bool, Interruption> {
+        self.leave_tombstone(&stored.record).await;
+        self.erase_without_trace(stored).await
+    }
+
+    /// The same for a record whose tombstone is there already.
+    pub async fn erase_without_trace(&self, stored: &Stored) -> Result<bool, Interruption> {
         let mut last = stored.clone();
         if !stored.head.index.parts.is_empty() {
             let mut emptied = Record { inventory: Vec::new(), current: None, previous: None, ..last.record };
@@ -199,7 +210,6 @@ impl Store {
         if last.record.current.is_none() {
             self.sweep_parts(&last).await?;
         }
-        self.leave_tombstone(&last.record).await;
         match self.cluster.delete(&self.path(), &last.head.metadata).await {
             Err(error) if error.is(StatusCode::CONFLICT) => Ok(false),
             other => other.map(|_| true).map_err(|error| self.about(error)),

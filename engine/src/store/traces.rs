@@ -34,7 +34,7 @@ impl Store {
         Ok(event.is_some_and(|event| event.annotation(DELETER_ANNOTATION) == owner.stack_id.as_deref()))
     }
 
-    pub(super) async fn leave_tombstone(&self, record: &Record) {
+    pub async fn leave_tombstone(&self, record: &Record) {
         let mut annotations = json!({OPERATIONS_ANNOTATION: record.operations().join(",")});
         if let Some(stack_id) = record.owner.stack_id.as_deref().filter(|_| record.operation.mode.is_delete())
         {

@@ -20,6 +20,8 @@ use crate::eks::Connection;
 use crate::source::archive::Unpacker;
 use crate::source::{Content, Location, SCHEMES, Sources, parse_url, shown};
 
+const SMALL_MANIFEST: usize = 64 << 10;
+
 /// Where a manifest's objects come from.
 pub(crate) enum Origin<'a> {
     Inline(&'a str),
@@ -60,6 +62,17 @@ impl ManifestSource {
     pub async fn render(&self, connection: &Connection) -> Result<Rendered, Failure> {
         let names = self.names.resolve(&self.aws, self.model.common(), connection).await?;
         self.rendered.get_or_try_init(|| self.render_with(names)).await.cloned()
+    }
+
+    /// The objects, if rendering them takes no request, no program and hardly any time.
+    pub async fn objects_at_hand(&self, connection: &Connection) -> Vec<Written> {
+        let Manifest { manifest, url, lookups, patches, .. } = &self.model;
+        let is_small = manifest.as_ref().is_some_and(|text| text.len() <= SMALL_MANIFEST);
+        if is_small && url.is_none() && lookups.is_none() && patches.is_none() {
+            self.render(connection).await.map(|rendered| rendered.objects).unwrap_or_default()
+        } else {
+            Vec::new()
+        }
     }
 
     /// Hides what has been looked up as secret.

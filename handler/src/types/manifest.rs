@@ -46,7 +46,10 @@ impl Handler for ManifestHandler {
     }
 
     async fn begin(&self, connection: &Connection, call: &Call) -> Result<Opening, Failure> {
-        let resource = connection.resource(self.wanted.address.name.clone()).rolling_out(self.rollout);
+        let mut resource = connection.resource(self.wanted.address.name.clone()).rolling_out(self.rollout);
+        if call.action == engine::Action::Update && !call.recorded {
+            resource = resource.expecting(self.source.objects_at_hand(connection).await);
+        }
         let opening = resource
             .begin_rendered(call, &self.wanted.desired, async || self.source.render(connection).await);
         opening.await.map_err(|failure| self.source.redact_secrets(failure))
