@@ -5,6 +5,8 @@ BIN ?= $(HOME)/.cargo/bin
 BOOTSTRAP ?=
 # A packaged chart whose install the benchmark also measures.
 CHART ?=
+# A kustomization that the benchmark also creates in the small function, as ROOT#FOLDER.
+KUSTOMIZATION ?=
 # Runs only the tests whose names contain this, or only these benchmarks or fuzz targets.
 ONLY ?=
 # Runs the black-box tests on this version, such as 1.32, in place of the pinned one.
@@ -28,6 +30,8 @@ REGISTRY := .tools/bin/docker-registry
 LINKER := .tools/linker/bin/x86_64-conda-linux-gnu-gcc
 SAM := .tools/sam/.installed
 CDK_MODULES := cdk/node_modules/.package-lock.json
+# With the whole workspace named, the dependencies are built as for the tests, and so only once.
+BUILD_COMMAND := cargo build --locked --workspace --bin cfn-eks
 
 .PHONY: build demo test faults changes fuzz lint release bench package cdk-packages register schema smoke install tools
 .NOTPARALLEL:
@@ -35,9 +39,10 @@ CDK_MODULES := cdk/node_modules/.package-lock.json
 build:
 	cargo build --locked --workspace --all-targets
 
-demo: $(CONTROL_PLANE) build
-	PATH="$(TARGET)/debug:$(CURDIR)/.tools/conda/bin:$$PATH" \
-		cfn-eks sandbox --bootstrap "$(TARGET)/debug/bootstrap" -- examples/demo.sh
+# Its inputs are small, so it builds sooner without the optimisation that large ones need.
+demo: $(CONTROL_PLANE)
+	$(BUILD_COMMAND) $(foreach name,engine handler,--config profile.dev.package.cfn-eks-$(name).opt-level=0)
+	PATH="$(TARGET)/debug:$(CURDIR)/.tools/conda/bin:$$PATH" cfn-eks sandbox -- examples/demo.sh
 
 # The black-box tests mostly wait, so more of them run at once than there are cores.
 test: tools $(if $(ONLY),,lint cdk-packages) build
@@ -47,7 +52,7 @@ ifeq ($(ONLY),)
 	cd cdk && CFN_EKS="$(TARGET)/debug/cfn-eks" npm test
 	cd cdk && CFN_EKS="$(TARGET)/debug/cfn-eks" DIST="$(abspath $(DIST))" npm run test:packages
 	PATH="$(TARGET)/debug:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/conda/bin:$(CURDIR)/$(VENV):$$PATH" \
-		cfn-eks sandbox -- examples/check-sam.sh
+		sh -c 'cfn-eks sandbox -- examples/check-sam.sh && cfn-eks sandbox -- python3 tools/tutorial.py'
 endif
 
 faults: tools build
@@ -80,14 +85,15 @@ lint: tools
 	.tools/conda/bin/actionlint -shellcheck .tools/conda/bin/shellcheck .github/workflows/*.yml examples/github/*.yaml
 	python3 tools/reference.py --check
 	python3 tools/compatibility.py
+	python3 tools/links.py
 
-# With its own glibc, the handler runs on Lambda whatever this machine has.
+# With its own glibc, the handler runs on Lambda whatever this machine has. The command shares its dependencies.
 release: $(LINKER)
 	CC="$(CURDIR)/$(LINKER)" CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER="$(CURDIR)/$(LINKER)" \
-		cargo build --locked --release --package cfn-eks-handler
+		cargo build --locked --release --package cfn-eks-handler --package cfn-eks
 
 bench: $(PYTHON_TOOLS) $(CDK_MODULES) package
-	CHART="$(abspath $(CHART))" ONLY="$(ONLY)" DIST="$(abspath $(DIST))" \
+	CHART="$(abspath $(CHART))" KUSTOMIZATION="$(abspath $(KUSTOMIZATION))" ONLY="$(ONLY)" DIST="$(abspath $(DIST))" \
 		cargo bench --locked --package cfn-eks-contract-tests --bench speed
 
 package: $(CONTROL_PLANE) $(if $(BOOTSTRAP),,release)
@@ -102,11 +108,13 @@ cdk-packages: $(CDK_MODULES)
 	cp cdk/build/packages/python/* "$(DIST)/cdk"
 	cd cdk && npm pack --ignore-scripts --loglevel warn --pack-destination "$(abspath $(DIST))/cdk"
 
-register: $(if $(filter AWS,$(ORG)),,package build)
+register: $(if $(filter AWS,$(ORG)),,package)
 	$(if $(filter AWS,$(ORG)),$(error Name your organisation: make register ORG=Acme))
-	"$(TARGET)/debug/cfn-eks" register --org "$(ORG)" --packages "$(DIST)" $(ARGS)
+	$(if $(BOOTSTRAP),$(BUILD_COMMAND))
+	"$(TARGET)/$(if $(BOOTSTRAP),debug,release)/cfn-eks" register --org "$(ORG)" --packages "$(DIST)" $(ARGS)
 
-schema: build
+schema:
+	$(BUILD_COMMAND)
 	"$(TARGET)/debug/cfn-eks" schema Manifest > aws-k8s-manifest.json
 	"$(TARGET)/debug/cfn-eks" schema HelmRelease > aws-k8s-helmrelease.json
 	python3 tools/reference.py
@@ -116,7 +124,8 @@ smoke:
 	PATH="$$PATH:$(CURDIR)/$(VENV):$(CURDIR)/.tools/conda/bin" \
 		python3 tools/smoke.py "$(or $(CLUSTER),$(error Name an EKS cluster: make smoke CLUSTER=name))"
 
-install: $(CONTROL_PLANE) build
+install: $(CONTROL_PLANE)
+	$(BUILD_COMMAND)
 	install -D "$(TARGET)/debug/cfn-eks" "$(BIN)/cfn-eks"
 
 tools: $(CONTROL_PLANE) $(PYTHON_TOOLS) $(HELM_3) $(REGISTRY) $(SAM) $(CDK_MODULES)

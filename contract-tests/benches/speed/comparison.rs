@@ -6,7 +6,7 @@ use cfn_eks_contract_tests::SANDBOX;
 
 use crate::delay::{DISTANT_URL, ROUND_TRIP};
 use crate::site::Action::{self, Create, Delete, Update};
-use crate::site::Tool::{self, Cdk, Command, Floor, Handler};
+use crate::site::Tool::{self, Cdk, CheckedFloor, Command, Floor, Handler};
 use crate::site::Work::{self, Chart, ConfigMaps};
 use crate::site::{Run, Site};
 use crate::{ROUNDS, median, verdict};
@@ -55,22 +55,35 @@ pub fn chart() -> bool {
 
 pub fn floor() -> bool {
     head();
-    let results = Race::of(ConfigMaps(1000), &TOOLS).run();
+    let results = Race::of(ConfigMaps(1000), &[Handler, Cdk, Command, Floor, CheckedFloor]).run();
     let met = [(Create, 1.5), (Update, 3.0), (Delete, 2.0)].map(|(action, target)| {
         let ratio = results.time(Handler, action) / results.time(Floor, action);
         verdict(&format!("{action:?} in {ratio:.2} times the floor, and at most {target}"), ratio <= target)
     });
-    !met.contains(&false)
+    let checked = results.time(CheckedFloor, Update);
+    let (cost, ratio) = (checked / results.time(Floor, Update), results.time(Handler, Update) / checked);
+    let target = format!(
+        "Dry runs take the floor to {checked:.0} ms, or {cost:.2} times. Update in {ratio:.2} times that, and at most 1.3"
+    );
+    verdict(&target, ratio <= 1.3) && !met.contains(&false)
 }
 
 pub fn distance() -> bool {
     println!("With {ROUND_TRIP:?} of round-trip time.\n");
     head();
-    for (work, tools) in [(ConfigMaps(1), &TOOLS[..]), (ConfigMaps(100), &TOOLS), (Chart, &TOOLS[..3])] {
-        Race { endpoint: &DISTANT_URL, rounds: FEW_ROUNDS, ..Race::of(work, tools) }.run();
-    }
-    println!();
-    true
+    let [one, _, chart] = [(ConfigMaps(1), &TOOLS[..]), (ConfigMaps(100), &TOOLS), (Chart, &TOOLS[..3])].map(
+        |(work, tools)| Race { endpoint: &DISTANT_URL, rounds: FEW_ROUNDS, ..Race::of(work, tools) }.run(),
+    );
+    let in_a_row = ACTIONS.map(|action| {
+        let most = one.runs(Handler, action).map(|run| run.round_trips).max().unwrap();
+        verdict(
+            &format!("{action:?} 1 in {most} round trips in a row, and at most 5"),
+            (1..=5).contains(&most),
+        )
+    });
+    let of_one = [Create, Update].map(|action| one.beats_command(action));
+    let of_chart = ACTIONS.map(|action| chart.beats_command(action));
+    ![&in_a_row[..], &of_one, &of_chart].concat().contains(&false)
 }
 
 pub fn crowd() -> bool {
@@ -157,6 +170,11 @@ impl Results {
 
     fn lead(&self, action: Action) -> f64 {
         self.time(Cdk, action) / self.time(Handler, action)
+    }
+
+    fn beats_command(&self, action: Action) -> bool {
+        let lead = self.time(Command, action) / self.time(Handler, action);
+        verdict(&format!("{action:?} {lead:.2} times as fast as kubectl or Helm, and ahead"), lead > 1.0)
     }
 
     fn beats_cdk(&self, action: Action, target: f64) -> bool {

@@ -10,7 +10,14 @@ use serde_json::Value;
 
 const CONNECTIONS: usize = 16;
 
-pub fn send(kubeconfig: &Path, namespace: &str, objects: &[Value], is_deletion: bool) -> Duration {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verb {
+    DryRun,
+    Apply,
+    Delete,
+}
+
+pub fn send(kubeconfig: &Path, namespace: &str, objects: &[Value], verb: Verb) -> Duration {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let kubeconfig = Kubeconfig::read_from(kubeconfig).unwrap();
         let mut config =
@@ -27,10 +34,11 @@ pub fn send(kubeconfig: &Path, namespace: &str, objects: &[Value], is_deletion: 
                 "/api/v1/namespaces/{namespace}/configmaps/{}",
                 object["metadata"]["name"].as_str().unwrap()
             );
-            if is_deletion {
+            if verb == Verb::Delete {
                 return Request::delete(path).body(Vec::new()).unwrap();
             }
-            let apply = Request::patch(format!("{path}?fieldManager=bench&force=true"));
+            let dry_run = if verb == Verb::DryRun { "&dryRun=All" } else { "" };
+            let apply = Request::patch(format!("{path}?fieldManager=bench&force=true{dry_run}"));
             apply
                 .header("content-type", "application/apply-patch+yaml")
                 .body(object.to_string().into_bytes())

@@ -9,6 +9,8 @@ mod masking;
 mod memory;
 mod relay;
 mod site;
+mod small;
+mod throttle;
 
 use std::fs::File;
 use std::process::ExitCode;
@@ -21,7 +23,7 @@ const ROUNDS: usize = 5;
 
 type Section = (&'static str, fn() -> bool);
 
-const SECTIONS: [Section; 11] = [
+const SECTIONS: [Section; 12] = [
     ("objects", comparison::objects),
     ("chart", comparison::chart),
     ("floor", comparison::floor),
@@ -30,6 +32,7 @@ const SECTIONS: [Section; 11] = [
     ("relay", relay::measure),
     ("drift", drift::measure),
     ("scale", comparison::scale),
+    ("small", small::measure),
     ("memory", memory::measure),
     ("limits", limits::measure),
     ("masking", masking::measure),

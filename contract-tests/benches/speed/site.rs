@@ -13,7 +13,8 @@ use cfn_eks_contract_tests::{SANDBOX, Verdict, World, cdk, succeed};
 use cfn_eks_sandbox::{DEFAULT_CLUSTER_NAME, tool};
 use serde_json::{Value, json};
 
-use crate::{floor, packaged};
+use crate::floor::{self, Verb};
+use crate::{delay, packaged};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tool {
@@ -22,6 +23,8 @@ pub enum Tool {
     /// kubectl or Helm.
     Command,
     Floor,
+    /// The floor, with a dry run of every object first.
+    CheckedFloor,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +44,8 @@ pub enum Action {
 pub struct Run {
     pub time: Duration,
     pub requests: u64,
+    /// How many came one after another, once the connection stood. Only counted at a distance.
+    pub round_trips: u64,
     /// In bytes, of the largest process.
     pub memory: u64,
     pub calls: usize,
@@ -77,7 +82,7 @@ impl Site {
         world.create_foreign(&[NAMESPACE]);
         world.role.change(|view| view.endpoint = Some(endpoint.to_owned()));
         let folder = SANDBOX.folder().join(&world.name);
-        if matches!(tool, Tool::Command | Tool::Floor) {
+        if matches!(tool, Tool::Command | Tool::Floor | Tool::CheckedFloor) {
             let mut config: Value =
                 serde_json::from_slice(&fs::read(&SANDBOX.control_plane.kubeconfig).unwrap()).unwrap();
             config["clusters"][0]["cluster"]["server"] = endpoint.into();
@@ -91,6 +96,7 @@ impl Site {
     /// Runs the action on so many resources at once, from cold processes, and checks the result.
     pub fn run(&self, action: Action, resources: usize) -> Run {
         self.world.function.kill();
+        delay::take_round_trips();
         let (before, began) = (requests_of_roles(), Instant::now());
         let runs: Vec<Run> = std::thread::scope(|scope| {
             let running: Vec<_> =
@@ -109,7 +115,8 @@ impl Site {
         let found =
             list["items"].as_array().unwrap().iter().filter(|object| object["data"]["key"].is_string());
         assert_eq!(found.filter(is_left).count(), expected, "{:?} {action:?}", self.tool);
-        Run { time, requests, ..runs.into_iter().max_by_key(|run| run.memory).unwrap() }
+        let round_trips = delay::take_round_trips();
+        Run { time, requests, round_trips, ..runs.into_iter().max_by_key(|run| run.memory).unwrap() }
     }
 
     fn act(&self, action: Action, number: usize) -> Run {
@@ -163,13 +170,15 @@ impl Site {
                 let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
                 self.command("kubectl", number, &list, &[verb[0], verb[1], "--filename=input.json"])
             }
-            (Tool::Floor, ..) => {
-                let time = floor::send(
-                    &self.folder.join("kubeconfig"),
-                    namespace,
-                    &objects,
-                    action == Action::Delete,
-                );
+            (Tool::Floor | Tool::CheckedFloor, ..) => {
+                let requests: &[Verb] = match (action, self.tool) {
+                    (Action::Delete, _) => &[Verb::Delete],
+                    (Action::Update, Tool::CheckedFloor) => &[Verb::DryRun, Verb::Apply],
+                    _ => &[Verb::Apply],
+                };
+                let send =
+                    |verb: &Verb| floor::send(&self.folder.join("kubeconfig"), namespace, &objects, *verb);
+                let time = requests.iter().map(send).sum();
                 Run { time, ..Run::default() }
             }
         }

@@ -19,6 +19,8 @@ impl Scratch {
         let mut command = Command::new(find(program));
         // It shares the function's 256 MB with us.
         command.env_clear().env("HOME", self.path()).env("TMPDIR", self.path()).env("GOMEMLIMIT", "96MiB");
+        // With a fraction of a core, further threads and frequent collections only add work.
+        command.env("GOMAXPROCS", "1").env("GOGC", "400");
         // The call's own deadline drops the future that runs it, and the process with it.
         command
             .current_dir(self.path())
