@@ -11,7 +11,7 @@ use crate::base::{Interruption, Manager, Object, fields};
 use crate::decide::body;
 use crate::decide::takeover::Takeover;
 use crate::decide::write::Write;
-use crate::model::{FieldManager, Metadata, REPLACING_FIELD_MANAGER, Unappliable};
+use crate::model::{Metadata, REPLACING_FIELD_MANAGER, Unappliable};
 
 #[derive(Clone, Copy)]
 pub(crate) struct WholeOptions {
@@ -22,15 +22,6 @@ pub(crate) struct WholeOptions {
 impl Write<'_> {
     pub fn path(&self) -> Path {
         self.kind.path(&self.object.id)
-    }
-
-    /// The live object, if it has been written within this second. [`Self::would_change`] is then sure to need it.
-    pub async fn read_if_fresh(&self, cluster: &Cluster) -> Option<Value> {
-        let now = format!("{:.0}", jiff::Timestamp::now());
-        let is_fresh =
-            |entry: &FieldManager| entry.is_applier(self.manager()) && entry.time.as_ref() == Some(&now);
-        self.live.as_ref().filter(|live| live.managed_fields.iter().any(is_fresh))?;
-        cluster.get(&self.path()).await.ok()?
     }
 
     /// `result` is the answer to a dry run, and `read` the live object if that is at hand.

@@ -28,7 +28,9 @@ pub(super) async fn of_update(cluster: &Cluster, expected: &[Object], namespace:
 pub(super) async fn of_delete(Store { cluster, key, .. }: &Store, record: &Record) -> Observed {
     let entries = record.inventory.iter().enumerate().take(MOST_OBJECTS);
     let known = entries.filter(|(_, entry)| {
-        !entry.released && !entry.is_partial() && cluster.known_kind(entry.identity()).is_some()
+        // That a StatefulSet has gone in the meantime decides what becomes of its pods.
+        let is_plain = !entry.released && !entry.is_partial() && entry.predecessor.is_none();
+        is_plain && cluster.known_kind(entry.identity()).is_some()
     });
     let (positions, identities): (Vec<_>, Vec<_>) =
         known.map(|(position, entry)| (position, entry.identity())).unzip();

@@ -59,6 +59,9 @@ impl<'a> Planner<'a> {
         let (stored, foreseen) =
             join(self.store.load(), ahead::of_update(&self.store.cluster, expected, namespace)).await;
         let stored = stored?;
+        // The objects may have been read first, so an operation that is still at work may have taken one since.
+        let has_ended = stored.as_ref().is_some_and(|stored| stored.record.operation.outcome.is_some());
+        let foreseen = if has_ended { foreseen } else { Foreseen::new() };
         if stored.is_none() && self.call.action == Action::Create && !self.call.recorded {
             return self.plan_beside_tombstone().await;
         }

@@ -24,6 +24,8 @@ use crate::planning::claims::Recreation;
 use crate::planning::repair::Rehearsal;
 use crate::planning::{batch, claims, remedy, repair};
 
+const SMALL_BATCH: usize = 16;
+
 struct Job<'a> {
     position: usize,
     entry: &'a Entry,
@@ -66,6 +68,8 @@ struct Writer<'a> {
     cluster: &'a Cluster,
     situation: &'a Situation<'a>,
     is_dry_run: bool,
+    /// Only the live object proves that a dry run has changed nothing. In a small batch it is read beside the dry run.
+    is_small: bool,
     implicit_namespace: Option<String>,
 }
 
@@ -116,6 +120,7 @@ pub(super) async fn apply(attempt: &mut Attempt<'_>, task: Task, batch: &Batch) 
         cluster: &store.cluster,
         situation: &situation,
         is_dry_run: task == Task::DryRun,
+        is_small: jobs.len() <= SMALL_BATCH,
         implicit_namespace: attempt.ledger.operation().implicit_namespace.clone(),
     };
     let may_wait =
@@ -309,8 +314,11 @@ impl Writer<'_> {
     }
 
     async fn rehearse(&self, write: &Write<'_>) -> Result<Sent, ApiError> {
-        let (rehearsal, read) =
-            join(repair::rehearse(self.cluster, write), write.read_if_fresh(self.cluster)).await;
+        let read = async {
+            write.live.as_ref().filter(|_| self.is_small)?;
+            self.cluster.get(&write.path()).await.ok()?
+        };
+        let (rehearsal, read) = join(repair::rehearse(self.cluster, write), read).await;
         let rehearsal = rehearsal?;
         let mut notes = match lingering::verdict(self.situation.mode, write, rehearsal.result()) {
             Some(Lingering::Recreate) => return Ok(Sent::Lingering),

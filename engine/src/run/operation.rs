@@ -139,7 +139,7 @@ impl Operation {
             };
             let (result, tombstone) = join(keep_trying(budget, attempt).boxed_local(), tombstone).await;
             result?;
-            if tombstone.is_some() {
+            if tombstone == Some(true) {
                 self.ledger.note_tombstone();
             }
         }

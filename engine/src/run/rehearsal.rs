@@ -25,7 +25,8 @@ pub(super) async fn before_the_record(store: &Store, draft: &mut Draft) {
         Some(Step { task: Task::DryRun, pending }) if record.operation.mode == Mode::Update => pending.len(),
         _ => return,
     };
-    if objects > MOST_OBJECTS {
+    // An operation that is still at work could change an object that a dry run has found as it should be.
+    if objects > MOST_OBJECTS || base.record.operation.outcome.is_none() {
         return;
     }
     let store = &store.read_only();

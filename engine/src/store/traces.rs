@@ -34,13 +34,14 @@ impl Store {
         Ok(event.is_some_and(|event| event.annotation(DELETER_ANNOTATION) == owner.stack_id.as_deref()))
     }
 
-    pub async fn leave_tombstone(&self, record: &Record) {
+    /// Returns false if that is worth another try.
+    pub async fn leave_tombstone(&self, record: &Record) -> bool {
         let mut annotations = json!({OPERATIONS_ANNOTATION: record.operations().join(",")});
         if let Some(stack_id) = record.owner.stack_id.as_deref().filter(|_| record.operation.mode.is_delete())
         {
             annotations[DELETER_ANNOTATION] = stack_id.into();
         }
-        self.write_event(&self.key.secret_name(), "Deleted", &record.owner, annotations).await;
+        self.write_event(&self.key.secret_name(), "Deleted", &record.owner, annotations).await
     }
 
     /// The name is about to have a `record` again, whose loss must not pass for that delete.
@@ -74,7 +75,7 @@ impl Store {
         }
     }
 
-    async fn write_event(&self, name: &str, reason: &str, owner: &Owner, annotations: Value) {
+    async fn write_event(&self, name: &str, reason: &str, owner: &Owner, annotations: Value) -> bool {
         let event = json!({
             "apiVersion": "v1",
             "kind": "Event",
@@ -94,7 +95,7 @@ impl Store {
             Err(error) if !error.is(StatusCode::FORBIDDEN) => Err(self.about(error)),
             _ => Ok(()),
         };
-        keep_trying(&Budget::for_call(INSISTENCE), write).await.ok();
+        keep_trying(&Budget::for_call(INSISTENCE), write).await.is_ok()
     }
 
     fn event_path(&self, name: &str) -> Path {
