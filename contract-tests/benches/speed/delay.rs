@@ -11,6 +11,9 @@ use cfn_eks_contract_tests::SANDBOX;
 
 pub const ROUND_TRIP: Duration = Duration::from_millis(20);
 
+/// In bytes. What closes a connection is shorter, and nobody waits for it.
+const SHORTEST_ANSWER: usize = 100;
+
 static DEEPEST: AtomicU64 = AtomicU64::new(0);
 
 pub static DISTANT_URL: LazyLock<String> = LazyLock::new(|| {
@@ -27,8 +30,8 @@ pub static DISTANT_URL: LazyLock<String> = LazyLock::new(|| {
                 // What one side sends is as deep in the exchange as the deepest that it has received.
                 let [at_client, at_server] = [(); 2].map(|()| Arc::new(AtomicU64::new(0)));
                 let (sent, arrived) = (Arc::clone(&at_client), Arc::clone(&at_server));
-                spawn(move || carry(from, to, || sent.load(SeqCst) + 1, arrived));
-                carry(server, client, || note_depth(at_server.load(SeqCst)), at_client);
+                spawn(move || carry(from, to, |_| sent.load(SeqCst) + 1, arrived));
+                carry(server, client, |length| note_depth(at_server.load(SeqCst), length), at_client);
             });
         }
     });
@@ -40,12 +43,14 @@ pub fn take_round_trips() -> u64 {
     DEEPEST.swap(0, SeqCst).saturating_sub(1)
 }
 
-fn note_depth(depth: u64) -> u64 {
-    DEEPEST.fetch_max(depth, SeqCst);
+fn note_depth(depth: u64, length: usize) -> u64 {
+    if length >= SHORTEST_ANSWER {
+        DEEPEST.fetch_max(depth, SeqCst);
+    }
     depth
 }
 
-fn carry(mut from: TcpStream, mut to: TcpStream, depth: impl Fn() -> u64, arrived: Arc<AtomicU64>) {
+fn carry(mut from: TcpStream, mut to: TcpStream, depth: impl Fn(usize) -> u64, arrived: Arc<AtomicU64>) {
     let (sender, in_flight) = mpsc::channel::<(Instant, u64, Vec<u8>)>();
     to.set_nodelay(true).unwrap();
     spawn(move || {
@@ -58,6 +63,6 @@ fn carry(mut from: TcpStream, mut to: TcpStream, depth: impl Fn() -> u64, arrive
     });
     let mut buffer = vec![0; 1 << 16];
     while let Ok(length @ 1..) = from.read(&mut buffer) {
-        sender.send((Instant::now() + ROUND_TRIP / 2, depth(), buffer[..length].to_vec())).ok();
+        sender.send((Instant::now() + ROUND_TRIP / 2, depth(length), buffer[..length].to_vec())).ok();
     }
 }

@@ -121,8 +121,10 @@ impl Work {
         });
         let time = began.elapsed();
         resource.delete().succeeded();
-        for added in definitions().lines().filter(|name| !before.contains(name)) {
-            world.kubectl(&format!("delete {added}"), "");
+        let after = definitions();
+        let added: Vec<&str> = after.lines().filter(|name| !before.contains(name)).collect();
+        if !added.is_empty() {
+            world.kubectl(&format!("delete {}", added.join(" ")), "");
         }
         (time, usage)
     }

@@ -1,9 +1,10 @@
 //! Calls that are killed, repeated, doubled or late.
 
 use std::thread;
+use std::time::{Duration, Instant};
 
 use cfn_eks_contract_tests::yaml::*;
-use cfn_eks_contract_tests::{Gate, Verdict, World, eventually};
+use cfn_eks_contract_tests::{Gate, Resource, SANDBOX, Verdict, World, eventually, run};
 use serde_json::Value;
 
 const OBJECTS: usize = 400;
@@ -158,4 +159,63 @@ fn a_create_that_is_overtaken_by_its_delete_leaves_nothing() {
         create.join().unwrap().failed("GeneralServiceException", &["a later operation"]);
     });
     assert_eq!((count(&world, "one"), world.exists("deployment/web")), (0, false));
+}
+
+#[test]
+fn dry_runs_come_before_the_record_only_after_an_operation_that_has_ended() {
+    let world = World::default();
+    let (mut web, with) = (world.resource("Web"), |value| world.manifest(&[&config_map("a", value)]));
+    web.create(&with("one")).succeeded();
+    let dry_runs_of = |web: &mut Resource, value| {
+        let before = world.writes().len();
+        web.update(&with(value)).succeeded();
+        world.writes()[before..].iter().map(|write| write.is_dry_run).collect::<Vec<_>>()
+    };
+    assert_eq!(dry_runs_of(&mut web, "two"), [true, false, false, false]);
+
+    let (gate, writes) = (Gate::close(&world), world.writes().len());
+    let slow = web.event("UPDATE", &world.manifest(&[Gate::OBJECT, &config_map("a", "three")]));
+    thread::scope(|scope| {
+        scope.spawn(|| world.complete(&slow));
+        eventually("the record is written", || world.writes().len() > writes);
+        assert_eq!(dry_runs_of(&mut web, "two")[..2], [false, true]);
+        gate.open();
+    });
+}
+
+#[test]
+fn a_tombstone_that_was_refused_beside_the_last_step_is_left_after_it() {
+    let world = World::default();
+    let held = with_metadata(&config_map("a", "one"), "finalizers: [example.com/hold]");
+    let mut web = world.resource("Web");
+    let create = web.event("CREATE", &world.manifest(&[&held]));
+    web.complete(&create).succeeded();
+    let only_ours =
+        "matchConditions: [{name: ours, expression: 'request.userInfo.username.contains(\"/@/\")'}]";
+    let of_namespace = "namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: @}}";
+    world.create_foreign(&[&UNREACHABLE_WEBHOOK
+        .replace("configmaps", "events")
+        .replace(of_namespace, only_ours)]);
+    let refusals = || world.writes().iter().filter(|write| !write.succeeded).count();
+    let probe = SANDBOX.folder().join(format!("{}.yaml", world.name));
+    let event = "---\n{apiVersion: v1, kind: Event, metadata: {name: a, namespace: @}, involvedObject: {namespace: @}}";
+    std::fs::write(&probe, world.fill(event)).unwrap();
+    let takes_events = || {
+        let mut kubectl = SANDBOX.kubectl().unwrap();
+        run(kubectl.args(["create", "--dry-run=server", "--token", world.token(), "--filename"]).arg(&probe))
+            .0
+    };
+    eventually("the webhook is called", || !takes_events());
+    thread::scope(|scope| {
+        let before = refusals();
+        let delete = scope.spawn(|| web.delete());
+        eventually("the tombstone is refused", || refusals() > before);
+        let refused = Instant::now();
+        eventually("the handler has given it up", || refused.elapsed() > Duration::from_secs(6));
+        world.kubectl("delete validatingwebhookconfiguration @", "");
+        eventually("the webhook has gone", takes_events);
+        world.edit("configmap/a", "test", serde_json::json!({"metadata": {"finalizers": null}}));
+        delete.join().unwrap().succeeded();
+    });
+    world.invoke(&create).failed("GeneralServiceException", &["a later operation"]);
 }

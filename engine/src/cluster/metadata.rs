@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use futures_util::TryStreamExt;
+use futures_util::future::try_join;
 use serde::Deserialize;
 
 use super::client;
@@ -11,7 +12,7 @@ use super::client::{Cluster, Item, METADATA, METADATA_LIST, concurrently};
 use super::error::ApiError;
 use super::path::Path;
 use crate::base::{Interruption, ObjectId};
-use crate::model::{Kinds, Metadata};
+use crate::model::{ApiKind, Kinds, Metadata};
 
 const PAGE_SIZE: usize = 250;
 /// A page of a list is worth its cost in place of about this many single reads.
@@ -86,23 +87,31 @@ impl Cluster {
             let collection = collections.entry((id.group_kind(), id.namespace.as_deref()));
             collection.or_insert((kind, Names::new())).1.insert(&id.name, (number, id));
         }
-        let lists = concurrently(collections, async |((_, namespace), (kind, mut unseen))| {
+        let (many, few): (Vec<_>, Vec<_>) =
+            collections.into_iter().partition(|(_, (_, names))| names.len() >= READS_PER_PAGE);
+        let lists = concurrently(many, async |((_, namespace), (kind, mut unseen))| {
             let seen = self.list_some(&kind.collection(namespace), &mut unseen).await;
             let seen = seen.map_err(|error| error.about(format_args!("listing {}", kind.plural)))?;
-            Ok::<_, Interruption>((kind, seen, unseen))
+            Ok::<_, Interruption>((seen, (kind, unseen)))
         });
-        let mut observed = HashMap::new();
-        let mut singles = Vec::new();
-        for (kind, seen, unseen) in lists.try_collect::<Vec<_>>().await? {
-            observed.extend(seen);
-            singles.extend(unseen.into_values().map(|(number, id)| (number, id, Rc::clone(&kind))));
-        }
-        let reads = concurrently(singles, async |(number, id, kind)| {
+        let few = self.read_each(few.into_iter().map(|(_, unread)| unread).collect());
+        let ((seen, unseen), mut observed): ((Vec<_>, _), _) = try_join(lists.try_collect(), few).await?;
+        observed.extend(seen.into_iter().flatten());
+        observed.extend(self.read_each(unseen).await?);
+        Ok(observed)
+    }
+
+    async fn read_each(
+        &self,
+        collections: Vec<(Rc<ApiKind>, Names<'_>)>,
+    ) -> Result<HashMap<usize, Metadata>, Interruption> {
+        let objects =
+            collections.iter().flat_map(|(kind, names)| names.values().map(move |named| (kind, named)));
+        let reads = concurrently(objects, async |(kind, &(number, id))| {
             let metadata = self.metadata(&kind.path(id)).await.map_err(|error| error.about(id))?;
             Ok::<_, Interruption>(metadata.map(|metadata| (number, metadata)))
         });
-        observed.extend(reads.try_collect::<Vec<_>>().await?.into_iter().flatten());
-        Ok(observed)
+        Ok(reads.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
     }
 
     /// Lists for as long as that pays, and leaves in `unseen` the names that it has not settled.

@@ -298,16 +298,16 @@ impl<'a> Planner<'a> {
             return Ok(obstacle);
         }
         rollback::settle_delete(store, self.call, &mut draft).await;
+        let reads_ahead = !self.is_preview;
         match history {
-            Some(history) => uninstall::plan(store, &history, &mut draft).await?,
+            Some(history) => uninstall::plan(store, &history, &mut draft, reads_ahead).await?,
             None => {
                 objects::plan_removal(&mut draft.record);
                 objects::note_replacement(store, &mut draft.record).await?;
+                if reads_ahead {
+                    draft.observed = ahead::of_delete(store, &draft.record).await;
+                }
             }
-        }
-        // Hooks would come between the reading and its use.
-        if !self.is_preview && draft.hooks.is_empty() {
-            draft.observed = ahead::of_delete(store, &draft.record).await;
         }
         Ok(ready(draft))
     }

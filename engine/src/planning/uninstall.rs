@@ -1,9 +1,10 @@
 //! The plan of a release's delete.
 
+use futures_util::future::{OptionFuture, join};
 use serde::Deserialize;
 
 use super::draft::Draft;
-use super::{objects, release};
+use super::{ahead, objects, release};
 use crate::base::Interruption;
 use crate::decide;
 use crate::decide::release::ReleaseState;
@@ -18,7 +19,12 @@ pub(super) fn plan_letting_go(store: &Store, draft: &mut Draft) {
     operation.plan = vec![steps::helm(HelmStep::LetGo)];
 }
 
-pub(super) async fn plan(store: &Store, history: &History, draft: &mut Draft) -> Result<(), Interruption> {
+pub(super) async fn plan(
+    store: &Store,
+    history: &History,
+    draft: &mut Draft,
+    reads_ahead: bool,
+) -> Result<(), Interruption> {
     let storage = store.helm()?;
     release::add_helms_objects(store, history, draft).await?;
     if let Some(chart) = foreign_chart(&storage, history, &draft.record).await? {
@@ -30,10 +36,15 @@ pub(super) async fn plan(store: &Store, history: &History, draft: &mut Draft) ->
     objects::plan_removal(&mut draft.record);
 
     let state = decide::release::state(history, draft.record.release.as_ref());
-    if let Some(number) = state.delete_hooks_from()
-        && !skips_hooks(store, draft).await?
-        && let Some(release) = storage.read(number).await?
-    {
+    let with_hooks = async {
+        match state.delete_hooks_from() {
+            Some(number) if !skips_hooks(store, draft).await? => storage.read(number).await,
+            _ => Ok(None),
+        }
+    };
+    let observed = OptionFuture::from(reads_ahead.then(|| ahead::of_delete(store, &draft.record)));
+    let (with_hooks, observed) = join(with_hooks, observed).await;
+    if let Some(release) = with_hooks? {
         match release.hooks(HelmEvent::Delete) {
             Ok(hooks) => draft.hooks = hooks,
             Err(_) => {
@@ -45,6 +56,8 @@ pub(super) async fn plan(store: &Store, history: &History, draft: &mut Draft) ->
             }
         }
     }
+    // Hooks would come between the reading and its use.
+    draft.observed = observed.filter(|_| draft.hooks.is_empty()).unwrap_or_default();
     let is_resumed = matches!(state, ReleaseState::Uninstalling { .. });
     let operation = &mut draft.record.operation;
     operation.plan = steps::to_uninstall(std::mem::take(&mut operation.plan), &draft.hooks, is_resumed);

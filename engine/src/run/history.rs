@@ -1,12 +1,13 @@
 //! The steps that keep Helm's storage as Helm would.
 
+use futures_util::TryStreamExt;
 use jiff::Timestamp;
 
 use super::ledger::Ledger;
 use super::namespace;
 use super::step::Attempt;
 use crate::base::{Failure, FailureKind, Interruption};
-use crate::cluster::ApiError;
+use crate::cluster::{ApiError, concurrently};
 use crate::decide::release;
 use crate::model::{
     HelmEvent, HelmOperation, HelmStatus, HelmStep, History, HookEvent, Mode, Release, ReleaseSummary,
@@ -36,8 +37,11 @@ pub(super) async fn keep(attempt: &mut Attempt<'_>, step: HelmStep) -> Result<()
             attempt.store.forbid_delete_by(&attempt.ledger.record().owner).await;
         }
         HelmStep::Purge => {
-            for item in &history.0 {
-                storage.delete(item).await?;
+            // If one that was deployed were left alone, a second delete would run the hooks again.
+            let (deployed, others): (Vec<_>, _) =
+                history.0.iter().partition(|item| item.status == HelmStatus::Deployed);
+            for items in [deployed, others] {
+                concurrently(items, |item| storage.delete(item)).try_collect::<()>().await?;
             }
         }
     }

@@ -9,18 +9,25 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
 use super::scratch::Scratch;
-use super::watch::Watch;
+use super::watch::{self, Watch};
 use super::{invalid, package};
 
 const MOST_ERROR_BYTES: usize = 1 << 20;
+/// Go collects its garbage as often as it takes to stay below such a limit.
+const HEAP_MIB: u64 = 96;
+const LARGE_HEAP_MIB: u64 = 168;
 
 impl Scratch {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(find(program));
-        // It shares the function's 256 MB with us.
-        command.env_clear().env("HOME", self.path()).env("TMPDIR", self.path()).env("GOMEMLIMIT", "96MiB");
-        // With a fraction of a core, further threads and frequent collections only add work.
-        command.env("GOMAXPROCS", "1").env("GOGC", "400");
+        command.env_clear().env("HOME", self.path()).env("TMPDIR", self.path());
+        // It shares the function's memory with us. With a fraction of a core, further threads and frequent collections
+        // only add work. kustomize makes so much garbage that it gets what can be spared.
+        let (growth, limit_mib) = match program {
+            "kustomize" => ("off", (watch::available_mib() * 3 / 4).clamp(HEAP_MIB, LARGE_HEAP_MIB)),
+            _ => ("400", HEAP_MIB),
+        };
+        command.env("GOMAXPROCS", "1").env("GOGC", growth).env("GOMEMLIMIT", format!("{limit_mib}MiB"));
         // The call's own deadline drops the future that runs it, and the process with it.
         command
             .current_dir(self.path())

@@ -33,15 +33,11 @@ impl Watch {
 
     /// Returns before Lambda would end the whole function, which would leave no message.
     pub async fn until_overgrown(&mut self) -> Failure {
-        let function =
-            std::env::var("AWS_LAMBDA_FUNCTION_MEMORY_SIZE").ok().and_then(|size| size.parse::<u64>().ok());
         let process = self.process.unwrap_or_default().to_string();
         loop {
             tokio::time::sleep(INTERVAL).await;
             self.processor_time = processor_time(&process).unwrap_or(self.processor_time);
-            let available = function.map_or(PREVIEW_MIB, |size| {
-                size.saturating_sub(RESERVE_MIB + heap_mib("self").unwrap_or_default())
-            });
+            let available = available_mib();
             if heap_mib(&process).is_some_and(|used| used > available) {
                 return invalid(format!("{} was ended, because it needed more than {available} MiB of memory", self.program))
                     .advise("Look for a loop or a very large value in the source, or split it into several resources.");
@@ -72,6 +68,14 @@ pub(crate) fn take_overrun(call: Duration) -> Option<Failure> {
         spent.as_secs()
     ));
     Some(failure.advise("Look for a loop in the source, or split it into several resources."))
+}
+
+/// What a program may take at this moment.
+pub(super) fn available_mib() -> u64 {
+    let function =
+        std::env::var("AWS_LAMBDA_FUNCTION_MEMORY_SIZE").ok().and_then(|size| size.parse::<u64>().ok());
+    function
+        .map_or(PREVIEW_MIB, |size| size.saturating_sub(RESERVE_MIB + heap_mib("self").unwrap_or_default()))
 }
 
 /// Pages of files do not count, since the system can drop those.

@@ -24,7 +24,27 @@ enum Level {
     Under(String),
 }
 
+/// If the chart is found, `names` may lack the others.
 pub(super) fn read(text: &str, chart: &str) -> Result<Index, ScanError> {
+    let alone = section(text, chart).and_then(|section| parse(&format!("entries:{section}"), chart).ok());
+    alone.filter(|index| !index.versions.is_empty()).map_or_else(|| parse(text, chart), Ok)
+}
+
+/// The chart's own lines, if the index is laid out as Helm writes it. They are a small part of a large one.
+fn section<'a>(text: &'a str, chart: &str) -> Option<&'a str> {
+    let heading = format!("\n  {chart}:\n");
+    let start = text.find(&heading)?;
+    let is_inside =
+        |line: &&str| line.starts_with("   ") || line.starts_with("  - ") || line.trim().is_empty();
+    let mut lines = text[start + heading.len()..].split_inclusive('\n');
+    let length: usize = lines.clone().take_while(is_inside).map(str::len).sum();
+    // Anything but the next key, such as a comment, may have more of the chart after it.
+    let next = lines.find(|line| !is_inside(line)).unwrap_or("end:");
+    let is_key = next.trim_start().split_once(':').is_some_and(|(key, _)| !key.contains([' ', '#']));
+    is_key.then(|| &text[start..start + heading.len() + length])
+}
+
+fn parse(text: &str, chart: &str) -> Result<Index, ScanError> {
     use Level::{AtKey, Sequence, Under};
     let mut index = Index::default();
     let mut path = Vec::new();
@@ -86,5 +106,28 @@ mod tests {
         ];
         let expected = Index { names: vec!["other".into(), "app".into()], versions };
         assert_eq!([&read(yaml, "app").unwrap(), &read(json, "app").unwrap()], [&expected; 2]);
+    }
+
+    #[test]
+    fn the_charts_own_lines_give_what_the_whole_index_gives() {
+        let listed = |version| {
+            format!(
+                "  - description: |\n      a\n\n      b\n    urls:\n    - {version}.tgz\n    version: {version}\n"
+            )
+        };
+        let (one, two, other) = (listed("1.0.0"), listed("2.0.0"), listed("9.0.0"));
+        for (entries, is_cut_out) in [
+            (format!("  a:\n{other}  app:\n{one}{two}  b:\n{other}"), true),
+            (format!("  app:\n{one}\n{two}generated: now\n"), true),
+            (format!("  app:\n{one}{two}"), true),
+            (format!("  app:\n{one}# note: older\n{two}"), false),
+            (format!("  app:\n{one}  -\n    version: 2.0.0\n"), false),
+            (format!("  'app':\n{one}{two}"), false),
+        ] {
+            let text = format!("entries:\n{entries}");
+            let found = read(&text, "app").unwrap().versions;
+            assert_eq!((found.len(), section(&text, "app").is_some()), (2, is_cut_out), "{text}");
+            assert_eq!(found, parse(&text, "app").unwrap().versions);
+        }
     }
 }
