@@ -30,8 +30,11 @@ REGISTRY := .tools/bin/docker-registry
 LINKER := .tools/linker/bin/x86_64-conda-linux-gnu-gcc
 SAM := .tools/sam/.installed
 CDK_MODULES := cdk/node_modules/.package-lock.json
-# With the whole workspace named, the dependencies are built as for the tests, and so only once.
-BUILD_COMMAND := cargo build --locked --workspace --bin cfn-eks
+# With the whole workspace and the tests' feature, the dependencies are built as for the tests, and so only once.
+BUILD_COMMAND := cargo build --locked --workspace --features tokio/test-util --bin cfn-eks
+# The benchmark is built with these two as well, so that it shares the release's dependencies.
+RELEASE_CARGO := CC="$(CURDIR)/$(LINKER)" CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER="$(CURDIR)/$(LINKER)" cargo
+RELEASE_PACKAGES := --package cfn-eks-handler --package cfn-eks
 
 .PHONY: build demo test faults changes fuzz lint release bench package cdk-packages register schema smoke install tools
 .NOTPARALLEL:
@@ -89,12 +92,11 @@ lint: tools
 
 # With its own glibc, the handler runs on Lambda whatever this machine has. The command shares its dependencies.
 release: $(LINKER)
-	CC="$(CURDIR)/$(LINKER)" CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER="$(CURDIR)/$(LINKER)" \
-		cargo build --locked --release --package cfn-eks-handler --package cfn-eks
+	$(RELEASE_CARGO) build --locked --release $(RELEASE_PACKAGES)
 
-bench: $(PYTHON_TOOLS) $(CDK_MODULES) package
+bench: $(PYTHON_TOOLS) $(CDK_MODULES) $(LINKER) package
 	CHART="$(abspath $(CHART))" KUSTOMIZATION="$(abspath $(KUSTOMIZATION))" ONLY="$(ONLY)" DIST="$(abspath $(DIST))" \
-		cargo bench --locked --package cfn-eks-contract-tests --bench speed
+		$(RELEASE_CARGO) bench --locked $(RELEASE_PACKAGES) --package cfn-eks-contract-tests --bench speed
 
 package: $(CONTROL_PLANE) $(if $(BOOTSTRAP),,release)
 	python3 tools/package.py --organisation "$(ORG)" --folder "$(DIST)" --helm .tools/conda/bin/helm \
