@@ -22,12 +22,14 @@ impl Scratch {
         let mut command = Command::new(find(program));
         command.env_clear().env("HOME", self.path()).env("TMPDIR", self.path());
         // It shares the function's memory with us. With a fraction of a core, further threads and frequent collections
-        // only add work. kustomize makes so much garbage that it gets what can be spared.
-        let (growth, limit_mib) = match program {
-            "kustomize" => ("off", (watch::available_mib() * 3 / 4).clamp(HEAP_MIB, LARGE_HEAP_MIB)),
-            _ => ("400", HEAP_MIB),
-        };
-        command.env("GOMAXPROCS", "1").env("GOGC", growth).env("GOMEMLIMIT", format!("{limit_mib}MiB"));
+        // only add work.
+        command.env("GOMAXPROCS", "1").env("GOGC", "400").env("GOMEMLIMIT", format!("{HEAP_MIB}MiB"));
+        if program == "kustomize" {
+            // It makes so much garbage that it gets what can be spared, and pauses to collect, which is less work.
+            let limit_mib = (watch::available_mib() * 3 / 4).clamp(HEAP_MIB, LARGE_HEAP_MIB);
+            command.env("GOGC", "off").env("GOMEMLIMIT", format!("{limit_mib}MiB"));
+            command.env("GODEBUG", "gcstoptheworld=1");
+        }
         // The call's own deadline drops the future that runs it, and the process with it.
         command
             .current_dir(self.path())

@@ -1,5 +1,6 @@
 //! A set of secrets, and the search for them.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
 use std::ops::Bound::{Included, Unbounded};
 
@@ -17,11 +18,31 @@ const BYTES_PER_NEEDLE: usize = 64;
 /// Has no `Debug` that shows them.
 #[derive(Clone, Default)]
 pub(super) struct Needles {
-    all: BTreeSet<Bytes>,
+    all: BTreeSet<Needle>,
     /// A bit for each hash of the first bytes. It spares most places in a text the search.
     may_start: Vec<u64>,
     /// About the bytes that they take.
     pub memory: usize,
+}
+
+/// Sorts as its text does. With the first bytes at hand, a set too large for the processor's cache rarely reads the rest.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Needle {
+    start: u64,
+    text: Bytes,
+}
+
+impl From<Bytes> for Needle {
+    fn from(text: Bytes) -> Self {
+        let start = std::array::from_fn(|at| text.get(at).copied().unwrap_or_default());
+        Self { start: u64::from_be_bytes(start), text }
+    }
+}
+
+impl Borrow<[u8]> for Needle {
+    fn borrow(&self) -> &[u8] {
+        &self.text
+    }
 }
 
 impl std::fmt::Debug for Needles {
@@ -63,7 +84,7 @@ impl Needles {
                 self.may_start = vec![0; (1 << HASH_BITS) / 64];
             }
             self.may_start[start / 64] |= 1 << (start % 64);
-            self.memory += BYTES_PER_NEEDLE * usize::from(self.all.insert(needle));
+            self.memory += BYTES_PER_NEEDLE * usize::from(self.all.insert(needle.into()));
         }
     }
 
@@ -83,7 +104,7 @@ impl Needles {
     /// The needle that sorts just before a text is a prefix of it, or shows how long a prefix can be.
     fn longest_prefix(&self, mut text: &[u8]) -> Option<&Bytes> {
         while text.len() >= SHORTEST_VALUE {
-            let before = self.all.range::<[u8], _>((Unbounded, Included(text))).next_back()?;
+            let before = &self.all.range::<[u8], _>((Unbounded, Included(text))).next_back()?.text;
             let common = before.iter().zip(text).take_while(|(one, other)| one == other).count();
             if common == before.len() {
                 return Some(before);
@@ -97,4 +118,29 @@ impl Needles {
 fn hash_of_start(text: &[u8]) -> Option<usize> {
     let start = u32::from_le_bytes(*text.first_chunk::<SHORTEST_VALUE>()?);
     Some((start.wrapping_mul(0x9e37_79b1) >> (u32::BITS - HASH_BITS)) as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The set inserts by the one order, and searches by the other.
+    #[test]
+    fn needles_sort_as_their_texts() {
+        let texts = [
+            "abcd",
+            "abcd\0",
+            "abcd\0\0\0\0\0",
+            "abcdefgh",
+            "abcdefgha",
+            "abcdefghb",
+            "abce",
+            "baaa",
+            "éaaa",
+        ];
+        let needle = |text: &'static str| Needle::from(Bytes::from(text));
+        for (one, other) in texts.iter().flat_map(|one| texts.map(|other| (*one, other))) {
+            assert_eq!(needle(one).cmp(&needle(other)), one.cmp(other), "{one:?} and {other:?}");
+        }
+    }
 }
